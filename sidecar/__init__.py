@@ -1,0 +1,1 @@
+"""Measure, gate and improve the relevance of Elasticsearch and OpenSearch results."""

@@ -1,0 +1,3 @@
+from sidecar.cli.app import main
+
+main()

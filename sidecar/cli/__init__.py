@@ -1,0 +1,1 @@
+"""The command line. Modules import heavy libraries inside their command, to keep start-up short."""

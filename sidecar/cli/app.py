@@ -1,0 +1,80 @@
+"""The `sidecar` command: its subcommands and its exit codes."""
+
+import logging
+import sys
+import traceback
+from collections.abc import Iterable
+from importlib import import_module
+
+import typer
+
+from sidecar import progress
+from sidecar.errors import SidecarError
+
+COULD_NOT_RUN = 2
+
+# Each is a function of that name in the module of that name.
+COMMANDS = {
+    "Set up": ["demo", "init", "doctor", "load"],
+    "Measure": ["search", "evaluate", "score", "compare", "gate", "tune"],
+    "Watch": ["nightly", "report", "serve"],
+    "Prepare data": ["clicks", "sample", "convert"],
+}
+PANELS = {name: panel for panel, names in COMMANDS.items() for name in names}
+
+
+def build_app(commands: Iterable[str] = PANELS) -> typer.Typer:
+    app = typer.Typer(
+        name="sidecar",
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode="markdown",
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    app.callback()(_root)
+    for name in commands:
+        app.command(rich_help_panel=PANELS[name])(getattr(import_module(f"sidecar.cli.{name}"), name))
+    return app
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(version("relevance-sidecar"))
+        raise typer.Exit
+
+
+def _root(
+    version: bool = typer.Option(False, "--version", callback=_show_version, help="Show the version."),
+) -> None:
+    """Measure, gate and improve the relevance of Elasticsearch and OpenSearch results."""
+
+
+def _say(kind: str, message: object) -> None:
+    from sidecar.reports.terminal import printable
+
+    print(f"{kind}: {printable(str(message))}", file=sys.stderr)
+
+
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        _say("note" if record.levelno < logging.WARNING else record.levelname.lower(), self.format(record))
+
+
+def main(arguments: list[str] | None = None) -> None:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    logger = logging.getLogger("sidecar")
+    logger.handlers = [_Notices()]
+    logger.setLevel(logging.INFO)
+    progress.wanted.set(True)
+    try:
+        build_app([name for name in arguments[:1] if name in PANELS] or PANELS)(arguments, "sidecar")
+    except SidecarError as error:
+        _say("error", error)
+        sys.exit(COULD_NOT_RUN)
+    except Exception:
+        # Python would exit with 1, which means a regression.
+        traceback.print_exc()
+        sys.exit(COULD_NOT_RUN)

@@ -1,0 +1,25 @@
+"""Options that mean the same in every command."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+Config = Annotated[Path | None, Option("--config", "-c", help="Settings file. Default: ./sidecar.toml.")]
+Url = Annotated[str | None, Option("--url", help="Cluster URL, in place of the one in the settings.")]
+JudgmentsFile = Annotated[Path | None, Option("--judgments", help="Judgments file.")]
+QueriesFile = Annotated[Path | None, Option("--queries", help="Queries file.")]
+Metrics = Annotated[
+    list[str] | None, Option("--metric", "-m", help="A metric, such as nDCG@10 or 'AP(rel=2)'. Repeatable.")
+]
+Depth = Annotated[
+    int | None, Option("--depth", min=1, help="How many results a metric without a cutoff sees.")
+]
+RelevantFrom = Annotated[
+    float | None, Option("--relevant-from", help="The lowest grade that counts as relevant. Default: 1.")
+]
+Encoding = Annotated[
+    str | None, Option("--encoding", help="Encoding of files that are not UTF-8, UTF-16 or Windows-1252.")
+]
+Output = Annotated[Path | None, Option("--output", "-o", help="Write the result to this file.")]
+FORMAT = Option("--format", help="How to show the result.")

@@ -1,0 +1,1 @@
+"""Interaction logs. Pure: sessions in, judgments and usability figures out."""

@@ -1,0 +1,45 @@
+"""Expected failures. Each message is one line that names the cause and the mend."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from difflib import get_close_matches
+
+
+class SidecarError(Exception):
+    """The root of every failure that is not a bug."""
+
+
+class SettingsError(SidecarError):
+    """The settings or the options ask for something that cannot be done."""
+
+
+class InputError(SidecarError):
+    """A file or a value is missing, ambiguous or wrong."""
+
+
+class ClusterError(SidecarError):
+    """A cluster or an endpoint could not be reached, refused, or answered only in part."""
+
+    def __init__(self, message: str, status: int | None = None, reply: object = None) -> None:
+        super().__init__(message)
+        self.status = status
+        self.reply = reply
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """The end of a message about an unknown name: the nearest known one, or all of them."""
+    choices = sorted(known)
+    if nearest := get_close_matches(name, choices, n=1):
+        return f"did you mean {nearest[0]!r}?"
+    return f"choose from {', '.join(choices)}" if choices else "there are none"
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """Turn a failed import inside the block into a message that names the extra."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise SettingsError(
+            f"{error.name} is not installed: install relevance-sidecar with its [{extra}] extra"
+        ) from error

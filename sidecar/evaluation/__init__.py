@@ -1,0 +1,1 @@
+"""Metrics, comparison and the gate. Pure: runs and judgments in, numbers out."""

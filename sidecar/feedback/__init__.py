@@ -1,0 +1,1 @@
+"""Query expansion. Pure: term vectors in, weighted terms out."""

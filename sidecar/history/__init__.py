@@ -1,0 +1,1 @@
+"""Stored nights and marks, in SQLite."""

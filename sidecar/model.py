@@ -1,0 +1,121 @@
+"""The words of the product. Ids are opaque strings everywhere."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self, TypeAlias
+
+import polars as pl
+from msgspec import Struct
+
+Json: TypeAlias = dict[str, Any]
+
+
+class Query(Struct, frozen=True, omit_defaults=True):
+    """What a user typed. Where a file has no ids, the text is the id."""
+
+    id: str
+    text: str
+    params: Json = {}  # noqa: RUF012
+    tags: tuple[str, ...] = ()
+    weight: float = 1.0
+
+
+class Mark(Struct, frozen=True):
+    """A person's view of one result: relevant above 0 (higher counts for more), not relevant otherwise."""
+
+    doc_id: str
+    grade: float
+
+
+Marks: TypeAlias = Mapping[str, Sequence[Mark]]
+"""Marks by query id."""
+
+
+class Term(Struct, frozen=True):
+    """An analysed term that feedback adds to a query."""
+
+    field: str
+    text: str
+    weight: float
+
+
+GRADES = pl.Schema({"query_id": pl.String, "doc_id": pl.String, "grade": pl.Float64})
+
+
+@dataclass(frozen=True)
+class Judgments:
+    """Grades for pairs of a query and a document.
+
+    `grades` has the columns of GRADES, one row a pair and no nulls. It may also have `source`, which is
+    "clicks" on grades that were inferred from a log. `queries` holds what the file said about its queries
+    beyond their ids, those without a grade included.
+    """
+
+    grades: pl.DataFrame
+    queries: tuple[Query, ...] = ()
+
+    @classmethod
+    def from_dict(cls, grades: Mapping[str, Mapping[str, float]]) -> Self:
+        """Build from `{query id: {document id: grade}}`."""
+        rows = [(query, doc, float(grade)) for query, docs in grades.items() for doc, grade in docs.items()]
+        return cls(pl.DataFrame(rows, schema=GRADES, orient="row"))
+
+    @property
+    def query_ids(self) -> pl.Series:
+        """The queries with at least one grade, in the order of first appearance."""
+        return self.grades["query_id"].unique(maintain_order=True)
+
+    @property
+    def from_clicks(self) -> bool:
+        return "source" in self.grades.columns and bool((self.grades["source"] == "clicks").any())
+
+
+class Provenance(Struct, frozen=True, omit_defaults=True):
+    """What produced a run. It never holds a secret.
+
+    `request` is the system's definition with its template inlined, complete enough to be run again.
+    """
+
+    request: Json | None = None
+    indices: tuple[str, ...] = ()
+
+
+RANKINGS = pl.Schema({"query_id": pl.String, "doc_ids": pl.List(pl.String)})
+
+MEASUREMENTS = pl.Schema(
+    {
+        "took_ms": pl.Float64,
+        "total_hits": pl.Int64,
+        "added_terms": pl.List(pl.Struct({"field": pl.String, "text": pl.String, "weight": pl.Float64})),
+        "drift": pl.Float64,
+    }
+)
+"""Optional columns of a run, present where they were measured."""
+
+
+@dataclass(frozen=True)
+class Run:
+    """One system's rankings, in the order served.
+
+    `rankings` has one row for each query that was run, empty rankings included, with the columns of
+    RANKINGS and any of MEASUREMENTS. `depth` is None for a file from elsewhere, which records none.
+    """
+
+    name: str
+    rankings: pl.DataFrame
+    depth: int | None = None
+    provenance: Provenance = field(default_factory=Provenance)
+
+    @classmethod
+    def from_dict(cls, name: str, rankings: Mapping[str, Iterable[str]], depth: int | None = None) -> Self:
+        """Build from `{query id: [document id, best first]}`."""
+        columns = {"query_id": list(rankings), "doc_ids": [list(ids) for ids in rankings.values()]}
+        return cls(name, pl.DataFrame(columns, schema=RANKINGS), depth)
+
+    def to_dict(self) -> dict[str, list[str]]:
+        return dict(self.rankings.select("query_id", "doc_ids").iter_rows())
+
+    def cut(self, depth: int) -> Self:
+        """The same run, no deeper than `depth`."""
+        rankings = self.rankings.with_columns(pl.col("doc_ids").list.head(depth))
+        return replace(self, rankings=rankings, depth=min(depth, self.depth or depth))

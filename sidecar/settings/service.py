@@ -1,0 +1,7 @@
+"""The [service] table."""
+
+from msgspec import Struct
+
+
+class ServiceSettings(Struct, frozen=True, forbid_unknown_fields=True):
+    pass

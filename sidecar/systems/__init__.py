@@ -1,0 +1,1 @@
+"""From settings to runs: templates, feedback round trips and application endpoints."""
