@@ -15,7 +15,7 @@ class Query(Struct, frozen=True, omit_defaults=True):
 
     id: str
     text: str
-    params: Json = {}  # noqa: RUF012
+    params: Json = {}
     tags: tuple[str, ...] = ()
     weight: float = 1.0
 
