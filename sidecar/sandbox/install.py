@@ -1,0 +1,88 @@
+"""OpenSearch and its Java from conda-forge, in a cache that only this user can change."""
+
+import asyncio
+import fcntl
+import logging
+import os
+import shutil
+import stat
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import platformdirs
+
+from sidecar.errors import SettingsError
+from sidecar.progress import progress
+
+logger = logging.getLogger(__name__)
+
+JAVA_FOR_VERSION = {"3.5.0": 25, "2.19.1": 21}
+DEFAULT_VERSION = "3.5.0"
+
+
+def installed(version: str) -> Path:
+    """The folder that holds this version, downloaded on first use."""
+    umask = os.umask(0o022)
+    try:
+        prefix = cache_folder() / f"opensearch-{version}"
+        complete = prefix / ".complete"
+        with os.fdopen(os.open(prefix.parent / "lock", os.O_CREAT | os.O_WRONLY, 0o600)) as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not complete.exists():
+                shutil.rmtree(prefix, ignore_errors=True)
+                _install(version, prefix)
+                complete.touch()
+        return prefix
+    except OSError as error:
+        raise SettingsError(f"cannot cache the engine ({error}): set SIDECAR_CACHE to a folder") from error
+    finally:
+        os.umask(umask)
+
+
+def cache_folder() -> Path:
+    # Root's engine runs as nobody, who cannot see into root's home.
+    root = os.geteuid() == 0
+    default = (platformdirs.site_cache_path if root else platformdirs.user_cache_path)("relevance-sidecar")
+    cache = Path(os.environ.get("SIDECAR_CACHE") or default).resolve()
+    cache.mkdir(mode=0o755 if root else 0o700, parents=True, exist_ok=True)
+    for folder in (cache, *cache.parents):
+        if _others_can_change(folder.stat(), is_cache=folder == cache):
+            raise SettingsError(
+                f"another user can change {folder}, so no engine is run from it: "
+                "set SIDECAR_CACHE to a folder that only you can write to"
+            )
+    return cache
+
+
+def _others_can_change(status: os.stat_result, is_cache: bool) -> bool:
+    if status.st_uid not in (0, os.geteuid()):
+        return True
+    if status.st_mode & stat.S_ISVTX and not is_cache:
+        return False
+    # Many systems give each user a group of their own and let it write to their folders.
+    own_group = status.st_gid == os.getegid() == os.geteuid()
+    return bool(status.st_mode & (stat.S_IWOTH if own_group else stat.S_IWOTH | stat.S_IWGRP))
+
+
+def _install(version: str, prefix: Path) -> None:
+    import rattler
+
+    async def solve_and_link(downloads: Path) -> None:
+        records = await rattler.solve(
+            ["conda-forge"],
+            [f"opensearch=={version}", f"openjdk={JAVA_FOR_VERSION[version]}"],
+            gateway=rattler.Gateway(cache_dir=downloads / "index"),
+            virtual_packages=rattler.VirtualPackage.detect(),
+        )
+        await rattler.install(records, prefix, cache_dir=downloads / "packages", show_progress=False)
+
+    logger.info("installing OpenSearch %s from conda-forge into %s, once (about 750 MB)", version, prefix)
+    with progress("Installing OpenSearch"), TemporaryDirectory(dir=prefix.parent) as downloads:
+        try:
+            asyncio.run(solve_and_link(Path(downloads)))
+        except Exception as error:  # rattler's errors share no base class
+            raise SettingsError(
+                f"cannot install OpenSearch from conda-forge ({' '.join(str(error).split())[:200]}): "
+                "check the network, start Docker, or set SIDECAR_TEST_URL to an engine of your own"
+            ) from error
+    (prefix / "libexec/opensearch/plugins").mkdir(exist_ok=True)
