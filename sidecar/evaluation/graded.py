@@ -1,0 +1,104 @@
+"""Rankings joined with judgments, once, into the arrays that every metric reads."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from sidecar.model import Judgments, Run
+
+Floats: TypeAlias = NDArray[np.float64]
+Integers: TypeAlias = NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class Graded:
+    """The rankings of many queries, reduced to their judged hits and sorted by query, then rank.
+
+    Most hits of a deep run are unjudged, and all that a metric needs of those is `length`.
+    """
+
+    query: Integers
+    rank: Integers
+    grade: Floats
+    length: Integers
+
+    def total(self, values: NDArray[Any] | None = None) -> Floats:
+        """For each query, the sum of one value a hit; without values, the number of hits."""
+        return np.bincount(self.query, values, len(self.length)).astype(np.float64)
+
+    def highest(self, values: Floats) -> Floats:
+        """For each query, the highest of one value a hit, and at least 0."""
+        highest = np.zeros(len(self.length))
+        np.maximum.at(highest, self.query, values)
+        return highest
+
+    def position(self) -> Integers:
+        """The place of each hit among those kept for its query, from 1."""
+        return _places(np.bincount(self.query))
+
+    def where(self, keep: NDArray[np.bool_]) -> Self:
+        return replace(self, query=self.query[keep], rank=self.rank[keep], grade=self.grade[keep])
+
+    def cut(self, depth: int | Integers | None) -> Self:
+        """No deeper than one depth for all queries, or one for each."""
+        if depth is None:
+            return self
+        length = np.minimum(self.length, depth)
+        return replace(self.where(self.rank <= length[self.query]), length=length)
+
+    def condensed(self) -> Self:
+        """As if the unjudged hits had never been returned."""
+        return replace(self, rank=self.position(), length=self.total().astype(np.int64))
+
+    def filled(self, grade: float) -> Self:
+        """As if every unjudged hit had this grade."""
+        grades = np.full(self.length.sum(), float(grade))
+        grades[_starts(self.length)[self.query] + self.rank - 1] = self.grade
+        query = np.repeat(np.arange(len(self.length)), self.length)
+        return replace(self, query=query, rank=_places(self.length), grade=grades)
+
+
+class Grader:
+    """Judgments, prepared to grade any number of runs for the same queries."""
+
+    def __init__(self, judgments: Judgments, query_ids: pl.Series) -> None:
+        self._queries = query_ids.to_frame("query_id").with_columns(query=pl.int_range(pl.len()))
+        self._grades = judgments.grades.join(self._queries, on="query_id").select("query", "doc_id", "grade")
+        best_first = self._grades.select("query", "grade").sort("query", "grade", descending=[False, True])
+        query = best_first["query"].to_numpy()
+        length = np.bincount(query, minlength=len(query_ids))
+        self.ideal = Graded(query, _places(length), best_first["grade"].to_numpy(), length)
+
+    def grade(self, run: Run) -> tuple[Graded, int]:
+        """The graded run, and how many hits repeat a judged document. A repeat counts as unjudged."""
+        rows = run.rankings.select("query_id").join(self._queries, "query_id", "left", maintain_order="left")
+        query = rows["query"].fill_null(-1).to_numpy()
+        sizes = run.rankings["doc_ids"].list.len().to_numpy().astype(np.int64)
+        length = np.zeros_like(self.ideal.length)
+        length[query[query >= 0]] = sizes[query >= 0]
+
+        # Testing ids alone is much cheaper than joining on two columns, and leaves few hits to join.
+        doc_ids = run.rankings["doc_ids"].explode(empty_as_null=False)
+        found = doc_ids.is_in(self._grades["doc_id"].implode()).arg_true()
+        offset, starts = found.to_numpy(), _starts(sizes)
+        row = np.searchsorted(starts, offset, side="right") - 1
+        hits = pl.DataFrame({"query": query[row], "rank": offset - starts[row] + 1, "doc_id": doc_ids[found]})
+
+        judged = hits.join(self._grades.with_row_index("pair"), on=["query", "doc_id"]).sort("query", "rank")
+        first = judged.filter(pl.col("pair").is_first_distinct())
+        graded = Graded(
+            first["query"].to_numpy(), first["rank"].to_numpy(), first["grade"].to_numpy(), length
+        )
+        return graded, judged.height - first.height
+
+
+def _starts(sizes: Integers) -> Integers:
+    return np.cumsum(sizes) - sizes
+
+
+def _places(sizes: Integers) -> Integers:
+    """1, 2, ... size, for each size in turn."""
+    return np.arange(1, sizes.sum() + 1) - np.repeat(_starts(sizes), sizes)
