@@ -16,6 +16,7 @@ PARAMETERS: dict[str, tuple[object, str]] = {
     "beta": (Annotated[float, Meta(gt=0, le=1e9)], "a number above 0"),
     "p": (Annotated[float, Meta(gt=0, lt=1)], "between 0 and 1"),
     "max_rel": (Annotated[float, Meta(gt=0, le=1000)], "a grade above 0, up to 1000"),
+    "rounded": (bool, "true or false"),
     "rel": (Grade, "a grade"),
     "unjudged": (Grade, "a grade"),
     "judged_only": (bool, "true or false"),
@@ -59,6 +60,7 @@ FAMILIES = {
     "IPrec": Family(
         formulas.interpolated_precision,
         "interpolated precision at a recall level, or the mean of eleven",
+        ("rounded", *BINARY),
         aliases=("iprec_at_recall", "11pt_avg"),
         at="level",
     ),

@@ -117,12 +117,14 @@ def bpref(view: View) -> Floats:
     return ratio(found.total(1 - ratio(wrong_above, most)), view.relevant)
 
 
-def interpolated_precision(view: View, level: float | None = None) -> Floats:
+def interpolated_precision(view: View, level: float | None = None, *, rounded: bool = False) -> Floats:
     """The best precision once a recall level is reached; without one, the mean over eleven levels."""
     if level is None:
-        return np.stack([interpolated_precision(view, level) for level in RECALL_LEVELS]).mean(axis=0)
+        curve = [interpolated_precision(view, level, rounded=rounded) for level in RECALL_LEVELS]
+        return np.asarray(np.mean(curve, axis=0))
     found, position = view.found, view.found.position()
-    needed = np.floor(level * view.relevant + 0.5)
+    # trec_eval 9 rounds the number of documents up by adding 0.9; trec_eval 10 takes the nearest.
+    needed = np.floor(level * view.relevant + (0.5 if rounded else 0.9))
     return found.highest(np.where(position >= needed[found.query], position / found.rank, 0))
 
 

@@ -49,7 +49,7 @@ class Metric:
 
     def measure(self, hits: Graded, ideal: Graded, conventions: Conventions, depth: int) -> Floats:
         """One value a query."""
-        options = dict(self.parameters, level=self.level)
+        options: dict[str, Any] = dict(self.parameters, level=self.level)
         hits = hits.cut(self.reach(depth))
         if options.get("judged_only"):
             hits = (

@@ -49,4 +49,4 @@ def _rank_biased_overlap(shared: Graded, shorter: Integers, p: float) -> Floats:
     agreement = ratio(early, shorter)
     assumed = agreement * p**shorter - early * (weight_to[longer] - weight_to[shorter])
     late = ratio(shared.total() - early, longer) * p**longer
-    return np.clip(seen + assumed + late, 0, 1)
+    return np.asarray(seen + assumed + late).clip(0, 1)
