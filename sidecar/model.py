@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Self, TypeAlias
+from typing import Any, Literal, Self, TypeAlias
 
 import polars as pl
 from msgspec import Struct
+
+from sidecar.errors import InputError
 
 Json: TypeAlias = dict[str, Any]
 
@@ -26,6 +28,14 @@ class Mark(Struct, frozen=True):
     doc_id: str
     grade: float
 
+    @classmethod
+    def from_ids(cls, relevant: Iterable[str] = (), not_relevant: Iterable[str] = ()) -> list[Self]:
+        grades = dict.fromkeys(relevant, 1.0)
+        for doc_id in not_relevant:
+            if grades.setdefault(doc_id, 0.0):
+                raise InputError(f"{doc_id!r} is marked both relevant and not relevant: keep one mark")
+        return [cls(doc_id, grade) for doc_id, grade in grades.items()]
+
 
 Marks: TypeAlias = Mapping[str, Sequence[Mark]]
 """Marks by query id."""
@@ -37,6 +47,31 @@ class Term(Struct, frozen=True):
     field: str
     text: str
     weight: float
+
+
+class Result(Struct, frozen=True):
+    rank: int
+    id: str
+    title: str
+
+
+class Results(Struct, frozen=True):
+    """What one system gives for one query."""
+
+    query: str
+    system: str
+    hits: list[Result]
+    added_terms: list[Term]
+    took_ms: float
+
+
+class Finding(Struct, frozen=True):
+    """One thing that was checked in a set-up. Unless all is well, `detail` says how to mend it."""
+
+    subject: str
+    check: str
+    status: Literal["ok", "warning", "problem"]
+    detail: str
 
 
 GRADES = pl.Schema({"query_id": pl.String, "doc_id": pl.String, "grade": pl.Float64})
@@ -80,14 +115,14 @@ class Provenance(Struct, frozen=True, omit_defaults=True):
     indices: tuple[str, ...] = ()
 
 
-RANKINGS = pl.Schema({"query_id": pl.String, "doc_ids": pl.List(pl.String)})
+RANKINGS = pl.Schema({"query_id": pl.String(), "doc_ids": pl.List(pl.String)})
 
 MEASUREMENTS = pl.Schema(
     {
-        "took_ms": pl.Float64,
-        "total_hits": pl.Int64,
+        "took_ms": pl.Float64(),
+        "total_hits": pl.Int64(),
         "added_terms": pl.List(pl.Struct({"field": pl.String, "text": pl.String, "weight": pl.Float64})),
-        "drift": pl.Float64,
+        "drift": pl.Float64(),
     }
 )
 """Optional columns of a run, present where they were measured."""

@@ -1,0 +1,73 @@
+"""An application's own HTTP search endpoint, under the same bounds and retries as a cluster."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from time import perf_counter
+from typing import Any
+from urllib.parse import urlsplit
+
+import msgspec
+import urllib3
+
+from sidecar.cluster.batches import run_batches
+from sidecar.cluster.failures import TransientError, http_failure
+from sidecar.cluster.settings import EndpointSettings, public_url, secret_headers, without_secrets
+from sidecar.cluster.throttle import Throttle
+from sidecar.errors import ClusterError
+
+
+class Call(msgspec.Struct):
+    url: str
+    body: bytes | None
+
+
+class Reply(msgspec.Struct):
+    json: Any
+    took_ms: float
+
+
+class Endpoint:
+    def __init__(self, settings: EndpointSettings) -> None:
+        self.url = public_url(settings.url)
+        self._secrets = secret_headers(settings, settings.url)
+        self._headers = {"accept": "application/json", **settings.headers, **self._secrets}
+        self._throttle = Throttle(settings)
+        tls = {
+            "ca_certs": settings.ca_file,
+            "cert_file": settings.client_cert,
+            "key_file": settings.client_key,
+        }
+        options: dict[str, Any] = {option: str(path) for option, path in tls.items() if path}
+        self._pool = urllib3.PoolManager(
+            maxsize=settings.max_concurrent_searches, timeout=settings.timeout, retries=False, **options
+        )
+
+    def call_all(self, calls: Iterable[Call]) -> Iterator[Reply | ClusterError]:
+        return run_batches(self._throttle, calls, self._send, batch_size=1)
+
+    def _send(self, batch: Sequence[Call], at_once: int) -> list[Reply | ClusterError]:
+        try:
+            return [self._call(batch[0])]
+        except ClusterError as error:
+            message = without_secrets(str(error), self._secrets).replace(
+                urlsplit(batch[0].url).query or "\0", ""
+            )
+            error.args = (f"{self.url}: {message}",)
+            return [error]
+
+    def _call(self, call: Call) -> Reply:
+        method, headers = "GET", self._headers
+        if call.body is not None:
+            method, headers = "POST", {"content-type": "application/json", **headers}
+        started = perf_counter()
+        try:
+            response = self._pool.request(method, call.url, body=call.body, headers=headers, redirect=False)
+        except urllib3.exceptions.HTTPError as error:
+            raise TransientError(f"no answer: {str(error).rpartition('): ')[2]}") from None
+        took_ms = (perf_counter() - started) * 1000
+        self._throttle.has_answered = True
+        if response.status != 200:
+            raise http_failure(response.status, response.data, response.headers.get("retry-after"))
+        try:
+            return Reply(msgspec.json.decode(response.data), took_ms)
+        except ValueError:
+            raise TransientError("the reply is not JSON") from None

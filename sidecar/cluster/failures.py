@@ -1,0 +1,72 @@
+"""What went wrong in a reply, in words, and whether trying again can help."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from sidecar.errors import ClusterError
+
+OVERLOAD = ("circuit_breaking_exception", "rejected_execution_exception")
+PASSING = ("no_shard_available", "node_not_connected", "node_disconnected", "node_closed")
+MENDS = {
+    "index_not_found_exception": "check the index name, or create it with `sidecar load`",
+    "too_many_clauses": "use fewer fields or terms",
+    "too_many_nested_clauses": "use fewer fields or terms",
+}
+MENDS_BY_STATUS = {
+    401: "check the credentials in the environment",
+    403: "the credentials need the `read` privilege on the index",
+    429: "try later, or lower max_concurrent_searches",
+}
+LONGEST_REASON = 400
+
+
+class TransientError(ClusterError):
+    """A failure that may pass: overload, a lost node, a dropped connection."""
+
+    retry_after: float = 0
+
+
+def failure(error: Any, status: int | None, reply: object = None) -> ClusterError:
+    """The exception for the `error` of a reply, of one of its items or of a shard."""
+    causes = list(_causes(error))
+    kinds = [str(cause.get("type")) for cause in causes]
+    reasons = [f"{cause['reason']} ({cause.get('type')})" for cause in causes if cause.get("reason")]
+    reason = reasons[-1] if reasons else error if isinstance(error, str) else " ".join(kinds)
+    if any(name in kind for kind in kinds for name in OVERLOAD):
+        status = 429
+    mend = next((MENDS[kind] for kind in kinds if kind in MENDS), MENDS_BY_STATUS.get(status or 0))
+    message = " ".join(reason.split())[:LONGEST_REASON] + (f"; {mend}" if mend else "")
+    passing = status in (408, 429) or (status or 0) >= 500 or any(kind.startswith(PASSING) for kind in kinds)
+    if passing and not any(kind in MENDS for kind in kinds):
+        return TransientError(message, status, reply)
+    return ClusterError(message, status, reply)
+
+
+def http_failure(status: int, body: bytes, retry_after: str | None = None) -> ClusterError:
+    """The exception for a reply that is not 2xx. A page from a proxy is named by its title alone."""
+    try:
+        reply = msgspec.json.decode(body)
+        error = reply["error"] or ""
+    except (ValueError, LookupError, TypeError):
+        title = re.search(rb"<title>([^<]{1,100})</title>", body[:4096], re.IGNORECASE)
+        reply, error = None, title[1].decode(errors="replace") if title else ""
+    if 300 <= status < 400:
+        error = "a redirect, which is not followed; give the final URL"
+    found = failure(error or "no reason given", status, reply)
+    found.args = (f"HTTP {status}: {found}",)
+    if isinstance(found, TransientError) and retry_after and retry_after.isdecimal():
+        found.retry_after = float(retry_after)
+    return found
+
+
+def _causes(error: Any) -> Iterator[dict[str, Any]]:
+    """From the most general to the most specific."""
+    if isinstance(error, dict):
+        yield error
+        for cause in [*error.get("root_cause", [])[:1], error.get("caused_by")]:
+            yield from _causes(cause)
+        for shard in error.get("failed_shards", [])[:1]:
+            yield from _causes(shard.get("reason"))

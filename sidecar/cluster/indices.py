@@ -1,0 +1,85 @@
+"""What can be learnt about an index with the `read` privilege alone."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from sidecar.cluster.client import Cluster, path_of
+from sidecar.cluster.search import Target, search_one
+from sidecar.errors import ClusterError
+
+NOT_ALLOWED = (400, 401, 403, 410)
+
+
+@dataclass(frozen=True)
+class Field:
+    """A field across all the concrete indices of a target."""
+
+    types: frozenset[str]
+    searchable: bool
+    aggregatable: bool
+
+
+@dataclass(frozen=True)
+class Layout:
+    indices: tuple[str, ...]
+    fields: dict[str, Field]
+
+
+def describe(target: Target, fields: Iterable[str] = ("*",)) -> Layout:
+    """The concrete indices behind a target, and those of `fields` (which may be patterns) that exist."""
+    params = {"fields": ",".join(fields)}
+    reply = target.cluster.request("GET", path_of(target.index, "_field_caps"), params=params)
+    if not reply.get("indices"):
+        raise ClusterError(f"no index on {target.cluster.url} matches {target.index!r}; check the name", 404)
+    found = {
+        name: Field(
+            frozenset(kinds),
+            all(kind["searchable"] for kind in kinds.values()),
+            all(kind["aggregatable"] for kind in kinds.values()),
+        )
+        for name, kinds in reply.get("fields", {}).items()
+    }
+    return Layout(tuple(sorted(reply["indices"])), found)
+
+
+def count_documents(target: Target) -> int:
+    return search_one(target, {"size": 1, "_source": False, "track_total_hits": True}).total or 0
+
+
+def engine_version(cluster: Cluster) -> str | None:
+    """Such as "Elasticsearch 9.1.5"; None where the credentials may not ask."""
+    try:
+        version = cluster.request("GET", "/").get("version", {})
+    except ClusterError as error:
+        if error.status == 403:
+            return None
+        raise
+    if version.get("build_flavor") == "serverless":
+        return "Elasticsearch Serverless"
+    product = "OpenSearch" if version.get("distribution") == "opensearch" else "Elasticsearch"
+    return f"{product} {version.get('number')}"
+
+
+@contextmanager
+def same_shard_copies(target: Target) -> Iterator[None]:
+    """Refuse work during which a lost node or a moved alias changed the shard copies that answer."""
+    before = _shard_copies(target)
+    yield
+    if before and (gone := before - _shard_copies(target)):
+        raise ClusterError(
+            f"shard copy {min(gone)} stopped serving {target.index!r} during the run, so its rankings "
+            "come from different copies of the data; run it again"
+        )
+
+
+def _shard_copies(target: Target) -> set[str]:
+    """A profile is the only place where a reader is told which node answered for each shard."""
+    try:
+        page = search_one(target, {"size": 1, "_source": False, "track_total_hits": False, "profile": True})
+    except ClusterError as error:
+        # Document-level security forbids profiles.
+        if error.status in NOT_ALLOWED:
+            return set()
+        raise
+    return {shard["id"] for shard in page.profile.get("shards", [])}

@@ -1,0 +1,65 @@
+"""Working out, from an index alone, which fields to search and which one holds the id."""
+
+from dataclasses import dataclass
+
+from sidecar.cluster.ids import EXACT_TYPES, source_values
+from sidecar.cluster.indices import Layout, count_documents, describe
+from sidecar.cluster.search import Hit, Target, search_one
+from sidecar.model import Json
+
+TEXT_TYPES = frozenset({"text", "match_only_text", "search_as_you_type"})
+SAMPLE_SIZE = 100
+MOST_DOCUMENTS_CHECKED = 500_000
+PAGE_SIZE = 5_000
+
+
+@dataclass(frozen=True)
+class Survey:
+    """`id_field` equals `_id` in every document; `likely_id_field` does in a sample of a very large index."""
+
+    text_fields: list[str]
+    id_field: str | None
+    likely_id_field: str | None
+
+
+def survey(target: Target) -> Survey:
+    layout = describe(target)
+    sample = search_one(target, {"size": SAMPLE_SIZE}).hits
+    candidates = [
+        name
+        for name, field in sorted(layout.fields.items())
+        if sample and field.aggregatable and field.types <= EXACT_TYPES
+        if all(list(map(str, source_values(hit.source, name))) == [hit.engine_id] for hit in sample)
+    ]
+    documents = count_documents(target)
+    if documents > MOST_DOCUMENTS_CHECKED:
+        return Survey(_text_fields(layout, sample), None, next(iter(candidates), None))
+    mirror = next((name for name in candidates if _count_mirrored(target, name) == documents), None)
+    return Survey(_text_fields(layout, sample), mirror, None)
+
+
+def _text_fields(layout: Layout, sample: list[Hit]) -> list[str]:
+    """The fullest text fields, less multi-fields of those and less what lies inside nested objects."""
+    texts = {name for name, field in layout.fields.items() if field.searchable and field.types <= TEXT_TYPES}
+    parents = tuple(
+        f"{name}." for name, field in layout.fields.items() if name in texts or "nested" in field.types
+    )
+    filled = {
+        name: sum(bool(source_values(hit.source, name)) for hit in sample)
+        for name in sorted(texts)
+        if not name.startswith(parents)
+    }
+    fullest = sorted(filled, key=lambda name: -filled[name])
+    return [name for name in fullest if filled[name]] or fullest
+
+
+def _count_mirrored(target: Target, field: str) -> int:
+    """How many documents, up to the first that differs, hold their `_id` in the field."""
+    body: Json = {"size": PAGE_SIZE, "_source": False, "docvalue_fields": [field], "sort": [field]}
+    count = 0
+    while hits := search_one(target, body).hits:
+        if any(list(map(str, hit.fields.get(field, []))) != [hit.engine_id] for hit in hits):
+            break
+        count += len(hits)
+        body["search_after"] = hits[-1].fields[field]
+    return count
