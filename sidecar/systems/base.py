@@ -1,0 +1,59 @@
+"""What every kind of system offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from itertools import islice
+
+import polars as pl
+from msgspec import Struct
+
+from sidecar.model import MEASUREMENTS, RANKINGS, Marks, Query, Run
+from sidecar.progress import progress
+
+ROWS_PER_CHUNK = 250
+
+
+class Ranking(Struct, gc=False):
+    doc_ids: list[str]
+    took_ms: float
+    total_hits: int | None = None
+
+
+class System(ABC):
+    """One named way to turn a query into a ranking."""
+
+    name: str
+
+    @abstractmethod
+    def run(
+        self, queries: Sequence[Query], depth: int, marks: Marks | None = None, *, count_hits: bool = False
+    ) -> Run:
+        """Rank for every query, or raise. Only systems that use marks read `marks`."""
+
+    def titles(self, doc_ids: Iterable[str]) -> dict[str, str] | None:
+        """The titles of those documents that exist; None where the system has no index to ask."""
+        return None
+
+    def time(self, query: Query) -> float:
+        """The milliseconds that one search takes as the application sends it."""
+        took: float = self.run([query], depth=10).rankings["took_ms"].item()
+        return took
+
+
+def collect(name: str, queries: Sequence[Query], rankings: Iterable[Ranking]) -> pl.DataFrame:
+    """The rankings of a run as columns, converted as they arrive so that few ids are ever Python objects."""
+    remaining = iter(rankings)
+    chunks = [_columns([])]
+    with progress(f"Running {name}", len(queries)) as advance:
+        while chunk := list(islice(remaining, ROWS_PER_CHUNK)):
+            chunks.append(_columns(chunk))
+            advance(len(chunk))
+    frame = pl.concat(chunks).insert_column(
+        0, pl.Series("query_id", [query.id for query in queries], pl.String)
+    )
+    return frame.drop("total_hits") if frame["total_hits"].has_nulls() else frame
+
+
+def _columns(rankings: list[Ranking]) -> pl.DataFrame:
+    columns = {key: [getattr(ranking, key) for ranking in rankings] for key in Ranking.__struct_fields__}
+    return pl.DataFrame(columns, schema={key: (RANKINGS | MEASUREMENTS)[key] for key in columns})

@@ -1,0 +1,79 @@
+"""A system that asks the application's own HTTP endpoint."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import msgspec
+
+from sidecar.cluster.batches import unwrap
+from sidecar.cluster.endpoint import Call, Endpoint
+from sidecar.cluster.settings import EndpointSettings
+from sidecar.errors import ClusterError
+from sidecar.model import Marks, Provenance, Query, Run
+from sidecar.settings.schema import SystemSettings
+from sidecar.systems.base import Ranking, System, collect
+from sidecar.systems.index import IndexSystem
+from sidecar.systems.mustache import escape_url
+from sidecar.systems.template import Template, check_uses_query
+
+
+class EndpointSystem(System):
+    """`catalogue` is the index behind the endpoint, where the settings name one; it supplies titles."""
+
+    def __init__(
+        self, name: str, settings: SystemSettings, endpoint: EndpointSettings, catalogue: IndexSystem | None
+    ) -> None:
+        self.name = name
+        self._settings = settings
+        self._catalogue = catalogue
+        self._endpoint = Endpoint(endpoint)
+        self._url = Template(endpoint.url, settings, escape_url)
+        self._body = None if endpoint.body is None else Template(endpoint.body, settings)
+        self._ids = endpoint.ids
+        self._steps = re.findall(r"[^.\[\]*$]+", endpoint.ids)
+
+    def run(
+        self, queries: Sequence[Query], depth: int, marks: Marks | None = None, *, count_hits: bool = False
+    ) -> Run:
+        for query in queries[:1]:
+            source = self._url.source + (self._body.source if self._body else "")
+            check_uses_query(self.name, self._settings, source, query)
+        # The query string and the body are left out, as either may hold a key.
+        provenance = Provenance({"endpoint": {"url": self._endpoint.url, "ids": self._ids}})
+        return Run(self.name, collect(self.name, queries, self._rank(queries, depth)), depth, provenance)
+
+    def titles(self, doc_ids: Iterable[str]) -> dict[str, str] | None:
+        return self._catalogue.titles(doc_ids) if self._catalogue else None
+
+    def _rank(self, queries: Sequence[Query], depth: int) -> Iterator[Ranking]:
+        calls = (
+            Call(
+                self._url.text(query, depth=depth),
+                msgspec.json.encode(self._body.json(query, depth=depth)) if self._body else None,
+            )
+            for query in queries
+        )
+        for query, outcome in zip(queries, self._endpoint.call_all(calls), strict=True):
+            subject = f"{self.name}: the search failed for query {query.text[:100]!r}"
+            reply = unwrap(outcome, subject)
+            try:
+                yield Ranking(list(_ids_at(reply.json, self._steps))[:depth], reply.took_ms)
+            except LookupError as error:
+                raise ClusterError(
+                    f"{subject}: the reply has {error} along {self._ids!r}; check `ids`"
+                ) from None
+
+
+def _ids_at(node: Any, steps: list[str]) -> Iterator[str]:
+    if isinstance(node, list):
+        for item in node:
+            yield from _ids_at(item, steps)
+    elif steps:
+        if not isinstance(node, dict) or steps[0] not in node:
+            raise LookupError(f"no {steps[0]!r}")
+        yield from _ids_at(node[steps[0]], steps[1:])
+    elif type(node) in (str, int):
+        yield str(node)
+    else:
+        raise LookupError("something other than an id")

@@ -1,0 +1,148 @@
+"""A system that sends a request to an index."""
+
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from functools import cached_property
+from itertools import tee
+from typing import Any, TypeVar
+
+import msgspec
+
+from sidecar.cluster.batches import unwrap
+from sidecar.cluster.bodies import plan
+from sidecar.cluster.client import Cluster
+from sidecar.cluster.documents import find_documents
+from sidecar.cluster.ids import ENGINE_ID, IdReader, source_values
+from sidecar.cluster.indices import Layout, describe, same_shard_copies
+from sidecar.cluster.search import Hit, Page, Search, Target, search_all
+from sidecar.errors import SettingsError, suggest
+from sidecar.model import Json, Marks, Provenance, Query, Run
+from sidecar.settings.schema import SystemSettings
+from sidecar.systems.base import Ranking, System, collect
+from sidecar.systems.template import Requests, Template
+
+log = logging.getLogger(__name__)
+
+H = TypeVar("H", bound=msgspec.Struct)
+
+USUAL_TITLE_FIELDS = ("title", "name", "product_name", "product_title", "headline", "subject", "question")
+
+
+class IndexSystem(System):
+    def __init__(self, name: str, settings: SystemSettings, cluster: Cluster) -> None:
+        self.name = name
+        self.settings = settings
+        self.target = Target(cluster, settings.index or "", settings.search_type)
+        self._routing = Template(settings.routing, settings, escape=bytes) if settings.routing else None
+        self._notes: set[str] = set()
+
+    @cached_property
+    def requests(self) -> Requests:
+        return Requests(self.name, self.settings, self.target.cluster)
+
+    @cached_property
+    def ids(self) -> IdReader:
+        name = self.settings.id_field
+        return IdReader.choose(
+            self.target, name, None if name == ENGINE_ID else self.layout().fields.get(name)
+        )
+
+    def layout(self) -> Layout:
+        """The indices as they are now. A misspelt field matches nothing, silently, so it is refused here."""
+        searched = [field.partition("^")[0] for field in self.settings.fields]
+        layout = describe(self.target, [self.settings.id_field, *searched])
+        if missing := [field for field in searched if "*" not in field and field not in layout.fields]:
+            if len(missing) == len(searched):
+                raise SettingsError(self.no_such_field(missing[0]))
+            self._note(self.no_such_field(missing[0]), logging.WARNING)
+        return layout
+
+    def no_such_field(self, field: str) -> str:
+        known = [name for name in describe(self.target).fields if not name.startswith("_")]
+        return f"index {self.target.index!r} has no field {field!r}; {suggest(field, known)}"
+
+    def provenance(self) -> Provenance:
+        settings = msgspec.structs.replace(self.settings, cluster=None, tune=None)
+        if (template := self.requests.template) and not settings.fields:
+            settings = msgspec.structs.replace(
+                settings, template=None, template_id=None, template_source=template.source
+            )
+        return Provenance(msgspec.json.decode(msgspec.json.encode(settings)), self.layout().indices)
+
+    def run(
+        self, queries: Sequence[Query], depth: int, marks: Marks | None = None, *, count_hits: bool = False
+    ) -> Run:
+        provenance = self.provenance()
+        with self.steady(queries):
+            rankings = self.rank(queries, self.requests.render(queries), depth, count_hits=count_hits)
+            return Run(self.name, collect(self.name, queries, rankings), depth, provenance)
+
+    def steady(self, queries: Sequence[Query]) -> AbstractContextManager[None]:
+        """Wrap a run in this, so that all its searches see the same copies of the data."""
+        return same_shard_copies(self.target) if len(queries) > 1 else nullcontext()
+
+    def rank(
+        self, queries: Iterable[Query], requests: Iterable[Json], depth: int, *, count_hits: bool = False
+    ) -> Iterator[Ranking]:
+        """The ranking that each request gives, as ids alone."""
+        ids = self.ids
+        for pages in self._pages(queries, requests, depth, ids.fetch(), ids.hit_type, count_hits):
+            doc_ids = ids.read_all(pages[0].hits)
+            if len(pages) > 1:
+                shown = set(doc_ids)
+                doc_ids += [doc_id for doc_id in ids.read_all(pages[1].hits) if doc_id not in shown]
+            yield Ranking(doc_ids[:depth], pages[0].took, pages[0].total)
+
+    def top_hits(self, queries: Iterable[Query], requests: Iterable[Json], size: int) -> Iterator[Page[Hit]]:
+        """Each request's best hits, with scores and addresses: at most `size`, and all from one search."""
+        for pages in self._pages(queries, requests, size, self.ids.fetch(addressed=True), Hit, False, most=1):
+            del pages[0].hits[size:]
+            yield pages[0]
+
+    def titles(self, doc_ids: Iterable[str]) -> dict[str, str]:
+        fields = [self.settings.title_field] if self.settings.title_field else USUAL_TITLE_FIELDS
+        return {
+            doc_id: next((str(title) for field in fields for title in source_values(hit.source, field)), "")
+            for doc_id, hit in find_documents(self.target, self.ids, doc_ids, fields).items()
+        }
+
+    def time(self, query: Query) -> float:
+        [request] = self.requests.render([query])
+        [page] = search_all(self.target, [Search(request, self.routing(query))], Hit)
+        return unwrap(page, self._subject(query)).took
+
+    def routing(self, query: Query) -> str | None:
+        return self._routing.text(query) if self._routing else None
+
+    def _pages(
+        self,
+        queries: Iterable[Query],
+        requests: Iterable[Json],
+        depth: int,
+        fetch: Json,
+        hit_type: type[H],
+        count_hits: bool,
+        most: int = 2,
+    ) -> Iterator[list[Page[Any]]]:
+        plans = (plan(request, depth, fetch, count_hits=count_hits) for request in requests)
+        to_send, to_read = tee(zip(queries, plans, strict=True))
+        searches = (
+            Search(body, self.routing(query)) for query, planned in to_send for body in planned.bodies[:most]
+        )
+        pages = search_all(self.target, searches, hit_type)
+        for query, planned in to_read:
+            if planned.note and most > 1:
+                self._note(planned.note)
+            yield [unwrap(next(pages), self._subject(query)) for _ in planned.bodies[:most]]
+
+    def _subject(self, query: Query) -> str:
+        named = "" if query.id == query.text else f"{query.id} "
+        return (
+            f"{self.name}: the search of {self.target.index!r} failed for query {named}{query.text[:100]!r}"
+        )
+
+    def _note(self, text: str, level: int = logging.INFO) -> None:
+        if text not in self._notes:
+            self._notes.add(text)
+            log.log(level, "%s: %s", self.name, text)

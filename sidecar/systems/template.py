@@ -1,0 +1,120 @@
+"""A request with placeholders, and the values that a query gives them."""
+
+import logging
+import re
+from collections.abc import Iterable, Iterator
+
+import msgspec
+
+from sidecar.cluster.batches import unwrap
+from sidecar.cluster.client import Cluster
+from sidecar.cluster.scripts import render_stored, stored_source
+from sidecar.errors import SettingsError
+from sidecar.formats.text import read_text
+from sidecar.model import Json, Query
+from sidecar.settings.schema import SystemSettings
+from sidecar.systems import mustache
+
+log = logging.getLogger(__name__)
+
+# Quepid's #$query##, #$keyword1##, #$qOption.key## and ##knob##; the Workbench's %SearchText%.
+QUERY_PLACEHOLDER = re.compile(r"#\$query##|%SearchText%|%queryText%")
+OTHER_PLACEHOLDER = re.compile(r"#\$(?:qOption\.)?([\w.]+)##|##([A-Za-z]\w*)##")
+VARIABLE = re.compile(r"\{\{[{&]?\s*(\w+)[\w.]*\s*\}")
+SECTION = re.compile(r"\{\{[#^]\s*(?!toJson|join|url)(\w+)", re.IGNORECASE)
+COMMENT_OR_STRING = re.compile(r'("(?:[^"\\]|\\.)*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
+
+
+class Template:
+    """Mustache text, or one of the placeholder styles of Quepid and the Search Relevance Workbench."""
+
+    def __init__(self, source: str, system: SystemSettings, escape: mustache.Escape = mustache.escape_json):
+        source = QUERY_PLACEHOLDER.sub(lambda _: "{{" + system.query_param + "}}", source)
+        self.source = OTHER_PLACEHOLDER.sub(lambda found: "{{" + (found[1] or found[2]) + "}}", source)
+        self._system = system
+        self._escape = escape
+        self._has_keywords = "{{keyword" in self.source
+
+    def text(self, query: Query, **extra: object) -> str:
+        params = extra | params_of(self._system, query)
+        if self._has_keywords:
+            params = {f"keyword{at}": word for at, word in enumerate(query.text.split(), 1)} | params
+        return mustache.render(self.source, params, self._escape)
+
+    def json(self, query: Query, **extra: object) -> Json:
+        text = self.text(query, **extra)
+        try:
+            return msgspec.json.decode(text, type=Json)
+        except ValueError:
+            # The engine allows comments.
+            text = COMMENT_OR_STRING.sub(lambda found: found[1] or " ", text)
+        try:
+            return msgspec.json.decode(text, type=Json)
+        except (ValueError, RecursionError) as error:
+            at = int(found[1]) if (found := re.search(r"byte (\d+)", str(error))) else len(text)
+            near = " ".join(text.encode()[max(0, at - 40) : at + 20].decode(errors="ignore").split())
+            raise SettingsError(
+                f"the template gives no JSON object for query {query.text!r}: {error}, near `{near}`"
+            ) from None
+
+    def unfilled(self, query: Query) -> list[str]:
+        """Variables that have no value, where the template has no section that could supply or skip them."""
+        if SECTION.search(self.source) or self._has_keywords:
+            return []
+        return sorted(set(VARIABLE.findall(self.source)) - params_of(self._system, query).keys())
+
+
+def params_of(system: SystemSettings, query: Query) -> Json:
+    return {**system.params, **query.params, system.query_param: query.text}
+
+
+def check_uses_query(name: str, system: SystemSettings, source: str, query: Query) -> None:
+    """A request that ignores the query would run without complaint and score near 0."""
+    names = "|".join(map(re.escape, [system.query_param, *query.params]))
+    if not re.search(rf"(?:\{{\{{[{{&#^]?|\}}\}})\s*(?:{names}|keyword\d+)[\s.{{}}]|\{{\{{=", source):
+        used = ", ".join(sorted(set(VARIABLE.findall(source)) - system.params.keys()))
+        mend = f"it uses {used}: name the one for the text as `query_param`" if used else "add it"
+        raise SettingsError(f"the template of {name} never uses {{{{{system.query_param}}}}}; {mend}")
+
+
+class Requests:
+    """The search requests of a system on an index, as its application would send them."""
+
+    def __init__(self, name: str, system: SystemSettings, cluster: Cluster) -> None:
+        self._name, self._system, self._cluster = name, system, cluster
+        source = _source(system, cluster)
+        self.template = None if source is None else Template(source, system)
+        self._is_checked = False
+
+    def render(self, queries: Iterable[Query]) -> Iterator[Json]:
+        bodies = self._render_here(self.template, queries) if self.template else self._render_there(queries)
+        if pipeline := self._system.search_pipeline:
+            return (body | {"search_pipeline": pipeline} for body in bodies)
+        return bodies
+
+    def _render_here(self, template: Template, queries: Iterable[Query]) -> Iterator[Json]:
+        for query in queries:
+            if not self._is_checked:
+                check_uses_query(self._name, self._system, template.source, query)
+                if unfilled := template.unfilled(query):
+                    log.warning("%s: no value for %s in the template", self._name, ", ".join(unfilled))
+                self._is_checked = True
+            yield template.json(query)
+
+    def _render_there(self, queries: Iterable[Query]) -> Iterator[Json]:
+        listed = list(queries)
+        params = (params_of(self._system, query) for query in listed)
+        rendered = render_stored(self._cluster, self._system.template_id or "", params)
+        for query, body in zip(listed, rendered, strict=True):
+            yield unwrap(body, f"{self._name}: rendering query {query.text!r}")
+
+
+def _source(system: SystemSettings, cluster: Cluster) -> str | None:
+    if system.template:
+        return read_text(system.template)
+    if system.template_id:
+        return stored_source(cluster, system.template_id)
+    if system.fields:
+        match = {"query": "{{" + system.query_param + "}}", "fields": system.fields}
+        return msgspec.json.encode({"query": {"multi_match": match}}).decode()
+    return system.template_source
