@@ -1,0 +1,28 @@
+"""The result of `search`."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import msgspec
+
+from sidecar.model import Json, Results
+from sidecar.reports.blocks import Block, Line, Report, Table
+
+
+@dataclass(frozen=True)
+class ResultsReport(Report):
+    results: Results
+
+    def blocks(self) -> Iterator[Block]:
+        results = self.results
+        rows = [[str(hit.rank), hit.id, hit.title] for hit in results.hits]
+        if rows:
+            yield Table(f"{results.system}: {results.query}", ["Rank", "Id", "Title"], rows, labels=3)
+        else:
+            yield Line(f"{results.system} finds nothing for {results.query!r}.")
+        for field in dict.fromkeys(term.field for term in results.added_terms):
+            terms = (f"{term.text} {term.weight:.2g}" for term in results.added_terms if term.field == field)
+            yield Line(f"Added terms in {field}: {', '.join(terms)}")
+
+    def json(self) -> Json:
+        return {"format": 1, **msgspec.structs.asdict(self.results)}

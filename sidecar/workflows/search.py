@@ -1,0 +1,35 @@
+"""One query through one system."""
+
+from collections.abc import Sequence
+
+from sidecar.errors import SettingsError
+from sidecar.model import Json, Mark, Query, Result, Results, Term
+from sidecar.workflows.project import Project
+
+
+def search(
+    project: Project,
+    text: str,
+    system: str | None = None,
+    *,
+    marks: Sequence[Mark] = (),
+    size: int = 10,
+    params: Json | None = None,
+) -> Results:
+    """No system means the first one or, given marks, the first that uses them."""
+    names = project.system_names(with_marks=True)
+    name = system or next((name for name in names if project.uses_marks(name) == bool(marks)), names[0])
+    chosen = project.system(name)
+    if marks and not project.uses_marks(name):
+        raise SettingsError(
+            f'{name} does not use marks: choose a system with feedback = {{ source = "marks" }}'
+        )
+    [row] = chosen.run([Query(text, text, params or {})], size, {text: marks}).rankings.to_dicts()
+    titles = chosen.titles(row["doc_ids"]) or {}
+    return Results(
+        query=text,
+        system=name,
+        hits=[Result(rank, id, titles.get(id, "")) for rank, id in enumerate(row["doc_ids"], 1)],
+        added_terms=[Term(**term) for term in row.get("added_terms") or ()],
+        took_ms=row["took_ms"],
+    )
