@@ -1,0 +1,63 @@
+"""What must hold, and what should, for two runs to be compared."""
+
+from collections.abc import Iterator, Sequence
+from math import inf
+
+import polars as pl
+
+from sidecar.errors import InputError
+from sidecar.evaluation.metrics import Metric
+from sidecar.evaluation.scores import Evaluation, _some, _without
+from sidecar.model import Judgments, Query, Run
+
+
+def require_numbers(judgments: Judgments, queries: Sequence[Query]) -> None:
+    """A caller's own objects have not been through a reader, and NaN would look like a tie."""
+    if len(unreal := judgments.grades.filter(~pl.col("grade").is_finite().fill_null(False))["query_id"]):
+        raise InputError(f"a grade for {_some(unreal)} is not a number: correct or remove it")
+    for query in queries or judgments.queries:
+        if not 0 <= query.weight < inf:
+            raise InputError(f"the weight of {query.id!r} is {query.weight}: make it a positive number")
+
+
+def require_same_queries(baseline: Run, candidate: Run, judged: pl.Series | None) -> None:
+    """Among the judged queries, or among all where there are no judgments."""
+    for run in (baseline, candidate):
+        if run.rankings.is_empty():
+            raise InputError(f"{run.name} holds no query: run it again, with queries")
+        if len(twice := run.rankings.filter(~pl.col("query_id").is_first_distinct())["query_id"]):
+            raise InputError(f"{run.name} has two rankings for {_some(twice)}: keep one for each query")
+    require_queries_of(baseline, candidate, judged)
+    require_queries_of(candidate, baseline, judged)
+
+
+def require_queries_of(run: Run, other: Run, judged: pl.Series | None = None) -> None:
+    """`other` must have run all that `run` did."""
+    lacking = _without(run.rankings["query_id"], other.rankings["query_id"])
+    if judged is not None:
+        lacking = lacking.filter(lacking.is_in(judged.implode()))
+    if len(lacking):
+        raise InputError(
+            f"{other.name} never ran {'' if judged is None else 'judged '}queries that {run.name} ran "
+            f"({_some(lacking)}): run both on the same queries, and save the run again"
+        )
+
+
+def doubts(evaluation: Evaluation, metrics: Sequence[Metric], depth: int | None) -> Iterator[str]:
+    baseline, *_ = systems = list(evaluation.systems.values())
+    if len(baseline.missing):
+        yield (
+            f"no side ran {len(baseline.missing):,} of the judged queries; the differences leave them out, "
+            "since they would only make a change look smaller"
+        )
+    if not (uncut := ", ".join(str(metric) for metric in metrics if metric.cutoff is None)):
+        return
+    shallowest = min(systems, key=lambda scores: (scores.depth, scores.run.depth or 0))
+    name, reached = shallowest.run.name, shallowest.depth
+    if shallowest.run.depth is None and reached < evaluation.depth:
+        yield (
+            f"{name} records no depth and holds at most {reached:,} results a query, which lowers {uncut}: "
+            f"if it was cut there, compare with --depth {reached}"
+        )
+    elif depth and any(scores.run.depth == reached < depth for scores in systems):
+        yield f"all sides are cut to depth {reached:,}, not {depth:,}, for {uncut}: one was saved no deeper"

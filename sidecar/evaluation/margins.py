@@ -1,0 +1,65 @@
+"""The non-inferiority test: is the candidate shown to be at most a margin worse than the baseline?"""
+
+from math import ceil, inf, isfinite
+
+from sidecar.evaluation.differences import RISK, ROUNDING, Difference
+from sidecar.evaluation.verdict import Check
+
+
+def hold_margin(rule: str, difference: Difference, margin: float, min_queries: int, alarms: int = 1) -> Check:
+    """`alarms` is how many margins the gate holds.
+
+    All must pass, so passing needs no correction. Any can call a regression, so they share that risk.
+    """
+    low, high = difference.bounds()[0], difference.bounds(RISK / alarms)[1]
+    changed = bool(difference.changes.any())
+    moved = f"{difference.baseline:.4f} to {difference.candidate:.4f} ({difference.change.mean:+.4f})"
+    found = (
+        f"{moved} over {counted(len(difference))}" if changed else f"unchanged on {counted(len(difference))}"
+    )
+    if low > ROUNDING - margin or not changed:
+        return enough(
+            Check(rule, "pass", found + (f", at worst {low:+.4f}" if changed else "")),
+            len(difference),
+            min_queries,
+        )
+    if high < 0:
+        return Check(rule, "regression", f"{found}, at best {high:+.4f}")
+
+    needed = _queries_to_settle(difference, margin, low, high)
+    if isfinite(low):
+        found += f", anywhere from {low:+.4f} to {high:+.4f}"
+    elif len(difference) < min_queries:
+        needed = min_queries
+    if not isfinite(needed):
+        return Check(rule, "inconclusive", f"{found}; more queries like these are unlikely to settle it")
+    more = _roughly(max(needed - len(difference), min_queries - len(difference), 1))
+    return Check(rule, "inconclusive", f"{found}; about {more:,} more would settle it", more_queries=more)
+
+
+def enough(check: Check, queries: int, min_queries: int) -> Check:
+    """A pass on too few queries is inconclusive."""
+    if check.outcome != "pass" or queries >= min_queries:
+        return check
+    more = min_queries - queries
+    finding = f"{check.finding}; a pass needs {min_queries:,} judged queries, so add {more:,} more"
+    return Check(check.rule, "inconclusive", finding, more_queries=more)
+
+
+def counted(queries: int) -> str:
+    return f"{queries:,} {'query' if queries == 1 else 'queries'}"
+
+
+def _queries_to_settle(difference: Difference, margin: float, low: float, high: float) -> float:
+    """How many queries with this mean and spread would carry either bound across its line."""
+    mean = difference.change.mean
+    gaps = [(mean - low, mean + margin), (high - mean, -mean)]
+    return len(difference) * min(
+        ((reach / room) ** 2 for reach, room in gaps if room > ROUNDING), default=inf
+    )
+
+
+def _roughly(count: float) -> int:
+    """Rounded up to two significant digits."""
+    step: int = 10 ** max(len(str(ceil(count))) - 2, 0)
+    return ceil(count / step) * step

@@ -1,0 +1,108 @@
+"""The queries that show a change: both rankings, and what became of the documents that fell."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from math import log2
+from typing import Literal, TypeAlias
+
+import polars as pl
+
+from sidecar.evaluation.metrics import parse_metric
+from sidecar.evaluation.scores import Evaluation
+from sidecar.model import Run
+
+MOST_LOST = 3
+
+Fate: TypeAlias = Literal["lower", "unranked", "indexed", "gone"]
+"""`lower`: still in the ranking. `unranked`: not in it; a live system tells whether `indexed` or `gone`."""
+
+
+@dataclass(frozen=True)
+class Result:
+    """A document in one ranking. `other_rank` is its rank on the other side, if it has one there."""
+
+    doc_id: str
+    grade: float | None
+    other_rank: int | None
+
+
+@dataclass(frozen=True)
+class Lost:
+    """A document that fell. `explanations` has the engine's condensed account of its score, by system."""
+
+    doc_id: str
+    grade: float | None
+    was: int
+    now: int | None
+    fate: Fate
+    explanations: tuple[tuple[str, str], ...] = ()
+
+
+@dataclass(frozen=True)
+class Reason:
+    """`scores` are the query's before and after on `metric`; both are None where it has no judgments."""
+
+    query_id: str
+    text: str
+    metric: str | None
+    scores: tuple[float, float] | None
+    baseline: tuple[Result, ...]
+    candidate: tuple[Result, ...]
+    lost: tuple[Lost, ...]
+
+
+def find_reason(
+    sides: tuple[Run, Run],
+    evaluation: Evaluation | None,
+    query_id: str,
+    text: str,
+    metric: str | None,
+    top: int,
+) -> Reason:
+    own = pl.col("query_id") == query_id
+    before, after = (ranks(run, query_id) for run in sides)
+    grades: dict[str, float] = {}
+    scores, reach = None, top
+    if evaluation:
+        grades = dict(evaluation.judgments.grades.filter(own).select("doc_id", "grade").iter_rows())
+        if grades and metric:
+            was, now = (evaluation.systems[run.name].per_query.filter(own)[metric].item() for run in sides)
+            scores, reach = (was, now), parse_metric(metric).reach(evaluation.depth)
+    baseline, candidate = (
+        tuple(
+            Result(doc_id, grades.get(doc_id), other.get(doc_id)) for doc_id in ranking(run, query_id)[:top]
+        )
+        for run, other in zip(sides, (after, before), strict=True)
+    )
+    lost = _fallen(before, after, grades, reach)
+    return Reason(query_id, text, metric if scores else None, scores, baseline, candidate, lost)
+
+
+def ranking(run: Run, query_id: str) -> list[str]:
+    rows = run.rankings.filter(pl.col("query_id") == query_id)["doc_ids"].to_list()
+    return rows[0] if rows else []
+
+
+def ranks(run: Run, query_id: str) -> dict[str, int]:
+    """The rank of each document, best first. A repeated document keeps its first."""
+    found: dict[str, int] = {}
+    for rank, doc_id in enumerate(ranking(run, query_id), 1):
+        found.setdefault(doc_id, rank)
+    return found
+
+
+def _fallen(
+    before: Mapping[str, int], after: Mapping[str, int], grades: Mapping[str, float], reach: int
+) -> tuple[Lost, ...]:
+    """The documents whose fall from the first `reach` ranks cost most. With no grades, all count alike."""
+
+    def cost(doc_id: str) -> float:
+        now = after.get(doc_id, reach + 1)
+        kept = 1 / log2(now + 1) if now <= reach else 0
+        return max(grades.get(doc_id, 0) if grades else 1, 0) * (1 / log2(before[doc_id] + 1) - kept)
+
+    costly = [doc_id for doc_id, rank in before.items() if rank <= reach and cost(doc_id) > 0]
+    return tuple(
+        Lost(doc, grades.get(doc), before[doc], after.get(doc), "lower" if doc in after else "unranked")
+        for doc in sorted(costly, key=cost, reverse=True)[:MOST_LOST]
+    )
