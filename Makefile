@@ -33,7 +33,7 @@ bench: .venv-bench/installed ## Measure speed and quality beside other tools
 constraints: .venv/installed ## Pin what pyproject.toml asks for; ARGS=--upgrade moves the pins
 	.venv/bin/pip install --quiet uv
 	.venv/bin/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
-		--no-header --no-annotate --quiet --output-file constraints.txt $(ARGS)
+		--fork-strategy fewest --prerelease disallow --no-header --no-annotate --quiet --output-file constraints.txt $(ARGS)
 
 .venv/installed: EXTRAS = dev
 .venv-demo/installed: EXTRAS = demo,service,tune

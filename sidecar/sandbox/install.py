@@ -6,6 +6,8 @@ import logging
 import os
 import shutil
 import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -22,7 +24,6 @@ DEFAULT_VERSION = "3.5.0"
 
 def installed(version: str) -> Path:
     """The folder that holds this version, downloaded on first use."""
-    umask = os.umask(0o022)
     try:
         prefix = cache_folder() / f"opensearch-{version}"
         complete = prefix / ".complete"
@@ -30,11 +31,19 @@ def installed(version: str) -> Path:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if not complete.exists():
                 shutil.rmtree(prefix, ignore_errors=True)
-                _install(version, prefix)
-                complete.touch()
-        return prefix
+                with _readable_by_all():
+                    _install(version, prefix)
+                    complete.touch()
     except OSError as error:
         raise SettingsError(f"cannot cache the engine ({error}): set SIDECAR_CACHE to a folder") from error
+    return prefix
+
+
+@contextmanager
+def _readable_by_all() -> Iterator[None]:
+    umask = os.umask(0o022)
+    try:
+        yield
     finally:
         os.umask(umask)
 
@@ -44,7 +53,9 @@ def cache_folder() -> Path:
     root = os.geteuid() == 0
     default = (platformdirs.site_cache_path if root else platformdirs.user_cache_path)("relevance-sidecar")
     cache = Path(os.environ.get("SIDECAR_CACHE") or default).resolve()
-    cache.mkdir(mode=0o755 if root else 0o700, parents=True, exist_ok=True)
+    if not cache.exists():
+        with _readable_by_all():
+            cache.mkdir(mode=0o755 if root else 0o700, parents=True, exist_ok=True)
     for folder in (cache, *cache.parents):
         if _others_can_change(folder.stat(), is_cache=folder == cache):
             raise SettingsError(

@@ -15,8 +15,8 @@ from typing import Any, Self
 from sidecar.sandbox.install import DEFAULT_VERSION, installed
 from sidecar.sandbox.probe import wait_until_ready
 
-# The node is killed when its standard input closes, so it cannot outlive even a `kill -9` of its parent.
-TIED_TO_PARENT = 'exec 3<&0; (read _ <&3; kill -s KILL 0) & exec "$@" </dev/null 3<&-'
+# Standard input closes when the parent ends, even by `kill -9`. The node and its folder, $0, then go too.
+TIED_TO_PARENT = 'exec 3<&0; (read _ <&3; kill -s KILL $$; sleep 1; rm -rf "$0") & exec "$@" </dev/null 3<&-'
 
 
 class Node:
@@ -70,7 +70,7 @@ class Node:
             "OPENSEARCH_TMPDIR": str(self._folder / "tmp"),
         }
         self._process = subprocess.Popen(
-            ["/bin/sh", "-c", TIED_TO_PARENT, "sh", self._home / "bin/opensearch", *options],
+            ["/bin/sh", "-c", TIED_TO_PARENT, self._folder, self._home / "bin/opensearch", *options],
             env=environment,
             cwd=self._folder,
             stdin=subprocess.PIPE,
