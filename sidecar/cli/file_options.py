@@ -1,0 +1,59 @@
+"""The `[files]` settings as options, for the commands that read no settings."""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from sidecar.errors import SettingsError
+
+if TYPE_CHECKING:
+    from sidecar.formats.options import FileOptions
+
+
+def _option(name: str, help: str, metavar: str) -> Any:
+    return Option(name, help=help, metavar=metavar, rich_help_panel="Reading files")
+
+
+JudgmentsFormat = Annotated[
+    str | None, _option("--judgments-format", "Format of the judgments, if it is not recognised.", "FORMAT")
+]
+RunFormat = Annotated[
+    str | None, _option("--run-format", "Format of the runs, if it is not recognised.", "FORMAT")
+]
+Sheet = Annotated[str | None, _option("--sheet", "The sheet of a workbook to read.", "NAME")]
+Columns = Annotated[
+    list[str] | None,
+    _option("--column", "A column with an unusual name, such as grade=Note. Repeatable.", "ROLE=NAME"),
+]
+Grades = Annotated[
+    list[str] | None, _option("--grade", "A named grade, such as Exact=2. Repeatable.", "NAME=NUMBER")
+]
+Raters = Annotated[
+    str | None,
+    _option("--raters", "How to merge several raters' grades: mean, median, min, max or quepid.", "RULE"),
+]
+
+
+def file_options(
+    columns: list[str] | None = None, grades: list[str] | None = None, **others: str | None
+) -> "FileOptions":
+    """`others` are FileOptions' fields, by name."""
+    import msgspec
+
+    from sidecar.formats.options import FileOptions
+
+    given = {"columns": _pairs("--column", columns), "grades": _pairs("--grade", grades), **others}
+    try:
+        return msgspec.convert(given, FileOptions, strict=False)
+    except msgspec.ValidationError as error:
+        raise SettingsError(f"an option for reading files is wrong: {error}") from error
+
+
+def _pairs(option: str, values: list[str] | None) -> dict[str, str]:
+    pairs = {}
+    for value in values or ():
+        key, equals, rest = value.partition("=")
+        if not (key and equals and rest):
+            raise SettingsError(f"{option} {value!r} needs two parts with = between them")
+        pairs[key.strip()] = rest.strip()
+    return pairs

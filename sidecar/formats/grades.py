@@ -1,0 +1,85 @@
+"""From the cells that people filled in to one grade for each pair of a query and a document."""
+
+import logging
+
+import polars as pl
+
+from sidecar.formats.options import Raters
+from sidecar.formats.source import LINE, Table, to_numbers
+
+log = logging.getLogger(__name__)
+
+PAIR = ("query_id", "doc_id")
+
+SCALES: tuple[dict[str, float], ...] = (
+    {"relevant": 1, "not relevant": 0, "irrelevant": 0, "yes": 1, "no": 0, "true": 1, "false": 0},
+    {"exact": 2, "partial": 1, "irrelevant": 0},
+    {"exact": 3, "substitute": 2, "complement": 1, "irrelevant": 0},
+    {"e": 3, "s": 2, "c": 1, "i": 0},
+)
+
+_GRADE = pl.col("grade")
+MERGES: dict[Raters, pl.Expr] = {
+    "mean": _GRADE.mean(),
+    "median": _GRADE.median(),
+    "min": _GRADE.min(),
+    "max": _GRADE.max(),
+    "quepid": pl.when(pl.len() < 3).then(_GRADE.mean()).otherwise(_GRADE.top_k(3).min()),
+}
+
+
+def parse_grades(table: Table, rows: pl.DataFrame) -> pl.Series:
+    cells = rows["grade"]
+    distinct = cells.drop_nulls().unique()
+    names = distinct.filter(to_numbers(distinct).is_null())
+    if len(names):
+        scale = table.source.options.grades or (
+            _usual_scale(table, names) if len(names) == len(distinct) else {}
+        )
+        numbers = {_fold(name): str(number) for name, number in scale.items()}
+        cells = cells.replace({name: numbers.get(_fold(name), name) for name in names})
+    mend = ": correct it, leave it blank if unjudged, or map it with --grade NAME=NUMBER or [files.grades]"
+    return table.numbers(cells, rows[LINE], mend)
+
+
+def _fold(name: str) -> str:
+    return " ".join(name.replace("_", " ").casefold().split())
+
+
+def _usual_scale(table: Table, names: pl.Series) -> dict[str, float]:
+    """The scale that knows the most of the names, so that a misspelt one is what gets reported."""
+    folded = set(map(_fold, names))
+    scale = max(SCALES, key=lambda scale: len(folded & scale.keys()))
+    if folded <= scale.keys():
+        shown = ", ".join(f"{name}={number}" for name, number in scale.items() if name in folded)
+        log.info("%s: grades are read as %s; --grade NAME=NUMBER gives others", table.source.path, shown)
+    return scale
+
+
+def without_overruled_clicks(grades: pl.DataFrame) -> pl.DataFrame:
+    """Where a person graded a pair, what clicks suggested does not count."""
+    inferred = pl.col("source").is_not_null()
+    return grades.filter(~inferred | inferred.all().over(PAIR)) if grades["source"].count() else grades
+
+
+def disagreements(grades: pl.DataFrame, *keys: str) -> pl.DataFrame:
+    """The rows whose grade differs from that of the first row with the same keys, which is in `first`."""
+    with_first = grades.with_columns(first=_GRADE.first().over(keys))
+    return with_first.filter(pl.col("first") != _GRADE)
+
+
+def one_grade_a_pair(table: Table, rows: pl.DataFrame, raters: Raters) -> pl.DataFrame:
+    rows = without_overruled_clicks(rows)
+    if rows.select(pl.struct(PAIR).n_unique()).item() == rows.height:
+        return rows
+    rows = rows.with_columns(first_line=pl.col(LINE).first().over(*PAIR, "rater"))
+    table.refuse(
+        disagreements(rows, *PAIR, "rater"),
+        "{doc_id!r} has the grade {grade:g} for {query_id!r}, but {first:g} at "
+        f"{table.unit} {{first_line}}: remove one, or tell the raters apart in a rater column",
+    )
+    votes = rows.unique([*PAIR, "rater"], keep="first", maintain_order=True)
+    merged = votes.group_by(PAIR, maintain_order=True).agg(MERGES[raters].alias("grade"), pl.first("source"))
+    if merged.height < votes.height:
+        log.info("%s: several raters' grades are merged by the rule %r", table.source.path, raters)
+    return merged

@@ -1,0 +1,110 @@
+"""Reading, merging and writing judgments."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+import polars as pl
+
+from sidecar.formats.columns import simplify
+from sidecar.formats.grades import PAIR, one_grade_a_pair, parse_grades
+from sidecar.formats.matching import combine, judgments_of, match_queries
+from sidecar.formats.options import DEFAULTS, FileOptions
+from sidecar.formats.parquet import table_from_frame
+from sidecar.formats.queries import queries_in, query_key, read_queries
+from sidecar.formats.source import LINE, Source, Table, first_row, to_numbers
+from sidecar.formats.tables import recognise, table_of
+from sidecar.formats.writers import write
+from sidecar.model import Judgments
+
+log = logging.getLogger(__name__)
+
+_SUSPECT_IDS = {
+    r"^\s|\s$": "has a space at one end, which counts as part of it",
+    r"^\d\.\d+[eE]\+?\d\d$": "looks like a long id that a spreadsheet rounded: format the column as text",
+}
+
+
+def read_judgments(path: Path, options: FileOptions = DEFAULTS) -> Judgments:
+    """The judgments of a file in any format, or of a BEIR folder's test split."""
+    if path.is_dir():
+        judgments = read_judgments(path / "qrels" / "test.tsv", options)
+        judged = set(judgments.query_ids)
+        return Judgments(judgments.grades, tuple(q for q in read_queries(path, options) if q.id in judged))
+    source = Source(path, options)
+    return judgments_in(table_of(source, recognise(source, options.format)))
+
+
+def judgments_from_frame(frame: pl.DataFrame, options: FileOptions = DEFAULTS) -> Judgments:
+    """Judgments from columns that are named and checked as those of a file are."""
+    return judgments_in(table_from_frame(Source(Path("the data frame"), options), frame))
+
+
+def merge_judgments(parts: Sequence[Judgments]) -> Judgments:
+    """Several files as one. A file that names a query by its text meets one that gives it an id."""
+    if len(parts) == 1:
+        return parts[0]
+    with_ids = {query.id: query for part in parts for query in part.queries if query.id != query.text}
+    return combine([match_queries(part, list(with_ids.values())) for part in parts])
+
+
+def write_judgments(judgments: Judgments, path: Path, format: str | None = None) -> None:
+    write("judgments", judgments, path, format)
+
+
+def judgments_in(table: Table) -> Judgments:
+    table.require("query", "query_id")
+    table.require("doc_id")
+    by_rater = _rater_columns(table)
+    rows = pl.concat(_rows(table, name) for name in by_rater) if by_rater else _rows(table)
+    graded = rows.filter(pl.col("grade").str.strip_chars() != "")
+    table.refuse(graded.filter(pl.col("query_id").is_null()), "there is a grade but no query")
+    table.refuse(graded.filter(pl.col("doc_id").is_null()), "there is a grade but no document id")
+    graded = graded.with_columns(parse_grades(table, graded))
+    _warn_of_suspect_ids(table, graded)
+    raters = table.source.options.raters or ("quepid" if by_rater else table.raters)
+    return judgments_of(one_grade_a_pair(table, graded, raters), queries_in(table))
+
+
+def _rows(table: Table, rater: str | None = None) -> pl.DataFrame:
+    grade = table.frame[rater or table.roles.get("grade") or table.roles["score"]]
+    return table.frame.select(
+        LINE,
+        query_key(table),
+        table.column("doc_id"),
+        grade=grade,
+        rater=pl.lit(rater) if rater else table.column("rater"),
+        source=pl.when(table.column("source").str.to_lowercase() == "clicks").then(pl.lit("clicks")),
+    )
+
+
+def _rater_columns(table: Table) -> list[str]:
+    """The columns of a table that has one for each rater in place of one for the grade, as a Quepid book has."""
+    chosen = table.source.options.columns.get("grade")
+    if chosen and simplify(chosen) not in map(simplify, table.header):
+        log.warning("%s has no column %r for the grade", table.source.path, chosen)
+    if "grade" in table.roles:
+        return []
+    if "rank" in table.roles:
+        raise table.source.error("it has ranks and no grades, like a run: check the order of the files")
+    if "score" in table.roles:
+        return []
+    others = (table.frame[name] for name in table.header if name not in table.roles.values())
+    raters = [cells.name for cells in others if 2 * to_numbers(cells).count() > cells.count()]
+    is_book = list(map(simplify, table.header[:2])) == ["query", "docid"]
+    raters = [name for name in raters if is_book or any(word in name.lower() for word in _RATER_WORDS)]
+    if not raters:
+        table.require("grade")
+    log.info("%s: these columns are read as raters' grades: %s", table.source.path, ", ".join(raters))
+    return raters
+
+
+_RATER_WORDS = ("rat", "judg", "grade", "assessor", "annotator")
+
+
+def _warn_of_suspect_ids(table: Table, rows: pl.DataFrame) -> None:
+    for pattern, doubt in _SUSPECT_IDS.items():
+        for name in PAIR:
+            if (suspect := rows.filter(pl.col(name).str.contains(pattern))).height:
+                row = first_row(suspect)
+                log.warning("%s, %s %d: %r %s", table.source.path, table.unit, row[LINE], row[name], doubt)

@@ -1,0 +1,49 @@
+"""Joining judgments that name queries by their text to queries that have ids."""
+
+from collections.abc import Sequence
+
+import polars as pl
+from msgspec.structs import replace
+
+from sidecar.errors import InputError
+from sidecar.formats.grades import PAIR, disagreements, without_overruled_clicks
+from sidecar.formats.source import first_row
+from sidecar.model import GRADES, Judgments, Query
+
+
+def match_queries(judgments: Judgments, queries: Sequence[Query]) -> Judgments:
+    """Move the grades that stand under a query's text to its id, or to each id that has this text."""
+    ids = {query.id for query in queries}
+    by_text: dict[str, list[str]] = {}
+    for query in queries:
+        by_text.setdefault(query.text, []).append(query.id)
+    moves = {key: by_text[key] for key in judgments.query_ids if key not in ids and key in by_text}
+    if not moves:
+        return judgments
+    targets = pl.DataFrame({"query_id": list(moves), "target": list(moves.values())}).explode("target")
+    grades = judgments.grades.join(targets, "query_id", "left", maintain_order="left_right")
+    grades = grades.with_columns(query_id=pl.coalesce("target", "query_id")).drop("target")
+    moved = [replace(query, id=new) for query in judgments.queries for new in moves.get(query.id, [query.id])]
+    return combine([Judgments(grades, tuple(moved))])
+
+
+def combine(parts: Sequence[Judgments]) -> Judgments:
+    """One grade a pair. A person's wins over one from clicks, and two of a kind must agree."""
+    no_source = pl.DataFrame(schema={**GRADES, "source": pl.String})
+    grades = without_overruled_clicks(
+        pl.concat([no_source, *(part.grades for part in parts)], how="diagonal")
+    )
+    if (differing := disagreements(grades, *PAIR)).height:
+        raise InputError(
+            "the judgments give {doc_id!r} both {first:g} and {grade:g} for {query_id!r}: remove one, "
+            "or put both in one file with a rater column".format_map(first_row(differing))
+        )
+    queries: dict[str, Query] = {}
+    for part in parts:
+        for query in part.queries:
+            queries.setdefault(query.id, query)
+    return judgments_of(grades.unique(PAIR, keep="first", maintain_order=True), tuple(queries.values()))
+
+
+def judgments_of(grades: pl.DataFrame, queries: tuple[Query, ...]) -> Judgments:
+    return Judgments(grades.select(*GRADES, *(["source"] if grades["source"].count() else [])), queries)

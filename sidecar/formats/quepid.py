@@ -1,0 +1,42 @@
+"""Quepid's exports: ratings, cases and books as JSON, and the CSV files with quotes of their own."""
+
+import re
+from dataclasses import replace
+
+from sidecar.formats import delimited
+from sidecar.formats.records import decode_json, entries, indented, table_from_records
+from sidecar.formats.source import Source, Table
+from sidecar.formats.views import by_query
+from sidecar.model import Json, Judgments
+
+CSV_HEADERS = ("Team Name,Case Name,", "Snapshot Name,Snapshot Time,")
+_KEPT = ("query", "query_text", "options", "doc_id", "ratings", "judgements")
+_CELL = re.compile(r'"(?:[^"]|"")*+"(?=,|\r?$)|([^,\r\n]+)', re.M)
+
+
+def read_json(source: Source) -> Table:
+    listed = entries(source, decode_json(source, source.utf8), "query_doc_pairs", "queries")
+    return replace(table_from_records(source, enumerate(map(_record, listed), 1)), raters="quepid")
+
+
+def _record(entry: Json) -> Json:
+    record = {key: entry[key] for key in _KEPT if key in entry}
+    if isinstance(votes := record.get("judgements"), list):
+        # A book holds one rating a rater, but names only those who were signed in.
+        record["judgements"] = [
+            {"rating": None if vote.get("unrateable") else vote.get("rating"), "rater": place}
+            for place, vote in enumerate(votes)
+            if isinstance(vote, dict)
+        ]
+    return record
+
+
+def read_csv(source: Source) -> Table:
+    """Quepid doubles every quote but wraps only the cells that hold a comma or a line break."""
+    return delimited.read(source, _CELL.sub(lambda cell: f'"{cell[1]}"' if cell[1] else cell[0], source.text))
+
+
+def write(judgments: Judgments) -> bytes:
+    return indented(
+        {"queries": [{"query": query.text, "ratings": grades} for query, grades in by_query(judgments)]}
+    )

@@ -1,0 +1,137 @@
+"""JSON Lines, and JSON that is a list of records or a map from query to document to number."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import msgspec
+import polars as pl
+
+from sidecar.formats.source import LINE, Source, Table
+from sidecar.model import Json
+
+MAX_NESTING = 100
+_NESTED_GRADES = ("ratings", "judgments", "judgements")
+
+
+def decode_json(source: Source, text: str | bytes, line: int | None = None) -> Any:
+    """`line` is where the text stands, if it is only one line of the file."""
+    data = text.encode() if isinstance(text, str) else text
+    try:
+        value = msgspec.json.decode(data)
+        if data.count(b"[") + data.count(b"{") > MAX_NESTING and _too_deep(value):
+            raise RecursionError
+    except RecursionError:
+        raise source.error(f"the JSON is nested over {MAX_NESTING} levels deep: flatten it", line) from None
+    except msgspec.DecodeError as error:
+        offset = str(error).partition("(byte ")[2].rstrip(")")
+        line = line or data.count(b"\n", 0, int(offset or len(data.rstrip()))) + 1
+        raise source.error(str(error), line) from error
+    return value
+
+
+def _too_deep(value: Any) -> bool:
+    level = [value]
+    for _ in range(MAX_NESTING + 1):
+        holders = (
+            item.values() if isinstance(item, dict) else item
+            for item in level
+            if isinstance(item, dict | list)
+        )
+        level = [child for holder in holders for child in holder]
+        if not level:
+            return False
+    return True
+
+
+def decode_lines(source: Source, lines: Iterable[str | bytes]) -> Iterator[tuple[int, Json]]:
+    for number, line in enumerate(lines, 1):
+        if line.strip():
+            record = decode_json(source, line, number)
+            if not isinstance(record, dict):
+                raise source.error("the line is not a JSON object: write one {...} a line", number)
+            yield number, record
+
+
+def to_cell(value: object) -> str | None:
+    """A value as text. A whole number has no point, since it may be an id."""
+    if value is None or isinstance(value, str):
+        return value or None
+    if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
+        return str(int(value))
+    return msgspec.json.encode(value).decode().strip('"')
+
+
+def _flatten(record: Json) -> list[Json]:
+    """A record a grade, where a query's record holds all of its grades."""
+    for key in _NESTED_GRADES:
+        nested = record.get(key)
+        if isinstance(nested, dict):
+            nested = [{"doc_id": doc_id, "rating": grade} for doc_id, grade in nested.items()]
+        if isinstance(nested, list) and all(isinstance(item, dict) for item in nested):
+            shared = {name: value for name, value in record.items() if name != key}
+            return [shared | item for item in nested] or [shared]
+    return [record]
+
+
+def table_from_records(source: Source, records: Iterable[tuple[int, Json]], unit: str = "entry") -> Table:
+    lines: list[int] = []
+    columns: dict[str, list[str | None]] = {}
+    for line, nested in records:
+        for record in _flatten(nested):
+            for name, value in record.items():
+                if name not in columns:
+                    source.check_width(len(columns) + 1)
+                    columns[name] = []
+                cells = columns[name]
+                if len(cells) < len(lines):
+                    cells.extend([None] * (len(lines) - len(cells)))
+                cells.append(to_cell(value))
+            lines.append(line)
+    if not columns:
+        raise source.error("the file holds no records")
+    padded = {name: cells + [None] * (len(lines) - len(cells)) for name, cells in columns.items()}
+    frame = pl.DataFrame(padded, schema=dict.fromkeys(padded, pl.String))
+    return Table(source, frame.with_columns(pl.Series(LINE, lines, pl.UInt32)), unit)
+
+
+def entries(source: Source, holder: Any, *keys: str) -> list[Json]:
+    """The list of objects under the first of the keys that `holder` has, or `holder` itself without keys."""
+    found = next((holder[key] for key in keys if key in holder), None) if isinstance(holder, dict) else holder
+    if not (isinstance(found, list) and all(isinstance(entry, dict) for entry in found)):
+        where = f" under {keys[0]!r}" if keys else ""
+        raise source.error(f"expected a list of JSON objects{where}: is this the format it was taken for?")
+    return found
+
+
+def read_lines(source: Source) -> Table:
+    return table_from_records(source, decode_lines(source, source.utf8.split(b"\n")), "line")
+
+
+def read_document(source: Source) -> Table:
+    document = decode_json(source, source.utf8)
+    if isinstance(document, dict) and all(isinstance(inner, dict) for inner in document.values()):
+        rows = (
+            (number, {"query_id": query, "doc_id": doc_id, "score": score})
+            for number, (query, scores) in enumerate(document.items(), 1)
+            for doc_id, score in scores.items() or [(None, None)]
+        )
+        return table_from_records(source, rows)
+    return table_from_records(source, enumerate(entries(source, document, "queries", "judgments"), 1))
+
+
+def to_records(frame: pl.DataFrame) -> Iterator[Json]:
+    for row in frame.iter_rows(named=True):
+        record = {name: value for name, value in row.items() if value is not None}
+        yield record | {name: msgspec.Raw(record[name]) for name in ("params", "tags") if name in record}
+
+
+def write_lines(frame: pl.DataFrame) -> bytes:
+    return msgspec.json.Encoder().encode_lines(to_records(frame))
+
+
+def write_document(frame: pl.DataFrame) -> bytes:
+    return indented(list(to_records(frame)))
+
+
+def indented(document: object) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(document)) + b"\n"
