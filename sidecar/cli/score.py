@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Exit, Option
 
+from sidecar.cli.file_options import Columns, Grades, JudgmentsFormat, Raters, RunFormat, Sheet, file_options
 from sidecar.cli.options import FORMAT, Depth, Encoding, Metrics, Output, QueriesFile, RelevantFrom
 from sidecar.cli.output import emit
 from sidecar.errors import SettingsError
@@ -30,7 +31,13 @@ def score(
         Literal["trec_eval", "rank_eval"], Option(help="Whose conventions the metrics follow.")
     ] = "trec_eval",
     encoding: Encoding = None,
-    format: Annotated[Literal["table", "json", "markdown", "csv"], FORMAT] = "table",
+    judgments_format: JudgmentsFormat = None,
+    run_format: RunFormat = None,
+    sheet: Sheet = None,
+    columns: Columns = None,
+    grades: Grades = None,
+    raters: Raters = None,
+    format: Annotated[Literal["table", "json", "markdown", "csv", "html"], FORMAT] = "table",
     output: Output = None,
     list_metrics: Annotated[
         bool, Option("--list-metrics", callback=_list_metrics, is_eager=True, help="List the metrics.")
@@ -38,7 +45,6 @@ def score(
 ) -> None:
     """Score saved runs to their full depth, with no cluster and no settings."""
     from sidecar.evaluation.conventions import Conventions
-    from sidecar.formats.options import FileOptions
     from sidecar.reports.evaluation import EvaluationReport
     from sidecar.workflows.score import score_files
 
@@ -46,6 +52,15 @@ def score(
         conventions = Conventions(relevant_from, collection_size, preset)
     except ValueError as error:
         raise SettingsError(str(error)) from error
+    options = file_options(
+        columns,
+        grades,
+        encoding=encoding,
+        format=judgments_format,
+        run_format=run_format,
+        sheet=sheet,
+        raters=raters,
+    )
     evaluation = score_files(
         judgments,
         runs,
@@ -53,6 +68,6 @@ def score(
         queries=queries,
         depth=depth,
         conventions=conventions,
-        options=FileOptions(encoding=encoding),
+        options=options,
     )
     emit(EvaluationReport(evaluation), format, output)

@@ -9,22 +9,23 @@ from functools import cached_property
 import polars as pl
 
 from sidecar.errors import InputError, SettingsError
+from sidecar.evaluation.checks import check_judgments, check_run
 from sidecar.evaluation.conventions import Conventions
 from sidecar.evaluation.formulas import RECALL_LEVELS, lack_a_threshold
 from sidecar.evaluation.graded import Graded, Grader
+from sidecar.evaluation.ids import ids_of, some, without
 from sidecar.evaluation.metrics import Metric, parse_metric
 from sidecar.model import Judgments, Query, Run
 
 DEFAULT_CONVENTIONS = Conventions()
-EXAMPLES = 3
 
 
 @dataclass(frozen=True)
 class Scores:
     """One system's scores. `per_query` has `query_id` and a column a metric.
 
-    `depth` is what a metric without a cutoff saw. `missing` are the judged queries that the run lacks,
-    which score 0; `unjudged` are the run's queries without a judgment, which are left out.
+    `depth` is what a metric without a cutoff saw, or else the run's. `missing` are the judged queries that
+    the run lacks, which score 0; `unjudged` are its queries without a judgment, which are left out.
     """
 
     run: Run
@@ -70,9 +71,9 @@ class Evaluation:
     @cached_property
     def left_out(self) -> pl.Series:
         """The queries that were listed or run but have no judgment."""
-        listed = _ids((*self.queries, *self.judgments.queries))
+        listed = ids_of((*self.queries, *self.judgments.queries))
         run = [scores.unjudged for scores in self.systems.values()]
-        return _without(pl.concat([listed, *run]).unique(maintain_order=True), self.query_ids)
+        return without(pl.concat([listed, *run]).unique(maintain_order=True), self.query_ids)
 
     def precision_recall_curve(self, system: str) -> dict[float, float]:
         """Mean interpolated precision at the eleven recall levels. Like AP, it needs a threshold."""
@@ -97,11 +98,11 @@ def score_runs(
     chosen = list(dict.fromkeys(map(parse_metric, metrics)))
     if not chosen:
         raise SettingsError("there is no metric to score: name one, such as nDCG@10")
-    if judgments.grades.is_empty():
-        raise InputError("the judgments hold no grade: grade at least one document")
+    queries = tuple(queries or judgments.queries)
+    check_judgments(judgments, queries)
     query_ids = judgments.query_ids
     if conventions.like_rank_eval:
-        query_ids = pl.concat([query_ids, _ids(judgments.queries)]).unique(maintain_order=True)
+        query_ids = pl.concat([query_ids, ids_of(judgments.queries)]).unique(maintain_order=True)
 
     grader = Grader(judgments, query_ids)
     scored = [_score(run, grader, query_ids, chosen, conventions, depth) for run in runs]
@@ -114,7 +115,7 @@ def score_runs(
         metrics=tuple(map(str, chosen)),
         query_ids=query_ids,
         judgments=judgments,
-        queries=tuple(queries or judgments.queries),
+        queries=queries,
         conventions=conventions,
         systems={scores.run.name: scores for scores in scored},
         ideal=grader.ideal,
@@ -130,27 +131,21 @@ def _score(
     conventions: Conventions,
     depth: int | None,
 ) -> Scores:
-    run_ids = run.rankings["query_id"]
-    missing = _without(query_ids, run_ids)
-    if len(missing) == len(query_ids):
-        raise InputError(
-            f"{run.name} has no query in common with the judgments: it has {_some(run_ids)} "
-            f"and they have {_some(query_ids)}; use the same query ids in both"
-        )
-    for metric in metrics:
-        if run.depth and metric.cutoff and metric.cutoff > run.depth:
-            raise SettingsError(
-                f"{metric} looks beyond {run.name}, which was recorded to depth {run.depth}: "
-                "lower the cutoff, or run it again with this metric"
-            )
+    check_run(run, query_ids, metrics)
     hits, repeats = grader.grade(run)
     held = run.depth or int(hits.length.max())
     columns = {
         str(metric): metric.measure(hits, grader.ideal, conventions, depth or held) for metric in metrics
     }
-    per_query = pl.DataFrame({"query_id": query_ids, **columns})
+    limited = any(metric.cutoff is None for metric in metrics)
     return Scores(
-        run, per_query, min(depth or held, held), missing, _without(run_ids, query_ids), hits, repeats
+        run=run,
+        per_query=pl.DataFrame({"query_id": query_ids, **columns}),
+        depth=min(depth or held, held) if limited else held,
+        missing=without(query_ids, run.rankings["query_id"]),
+        unjudged=without(run.rankings["query_id"], query_ids),
+        hits=hits,
+        repeats=repeats,
     )
 
 
@@ -171,7 +166,7 @@ def _warnings(
 
 def _doubts(scores: Scores, judgments: Judgments) -> Iterator[str]:
     if len(scores.missing):
-        yield f"judged queries that are missing from the run score 0: {_some(scores.missing)}"
+        yield f"judged queries that are missing from the run score 0: {some(scores.missing)}"
     if scores.repeats:
         yield f"a document that is repeated in a ranking counts only once (repeats: {scores.repeats:,})"
     if not scores.hits.length.any():
@@ -184,14 +179,4 @@ def _doubts(scores: Scores, judgments: Judgments) -> Iterator[str]:
         )
 
 
-def _ids(queries: Iterable[Query]) -> pl.Series:
-    return pl.Series("query_id", [query.id for query in queries], pl.String)
-
-
-def _without(ids: pl.Series, others: pl.Series) -> pl.Series:
-    return ids.filter(~ids.is_in(others.implode()))
-
-
-def _some(ids: pl.Series) -> str:
-    rest = f" and {len(ids) - EXAMPLES:,} more" if len(ids) > EXAMPLES else ""
-    return ", ".join(map(repr, ids.head(EXAMPLES))) + rest or "none"
+_some, _without = some, without

@@ -17,8 +17,9 @@ CLICK_BIAS = "Judgments inferred from clicks favour the ranking that produced th
 
 
 class EvaluationReport(Report):
-    def __init__(self, evaluation: Evaluation) -> None:
+    def __init__(self, evaluation: Evaluation, titles: Mapping[str, str] | None = None) -> None:
         self.evaluation = evaluation
+        self.titles = titles or {}
 
     @cached_property
     def _weighted(self) -> groups.Group | None:
@@ -64,6 +65,11 @@ class EvaluationReport(Report):
             for name, scores in self.evaluation.systems.items()
         ]
         return to_csv(pl.concat(frames))
+
+    def html(self) -> str:
+        from sidecar.reports.html.pages import evaluation_page
+
+        return evaluation_page(self.evaluation, self.titles)
 
     def _rows(self, group: groups.Group) -> list[list[str]]:
         return [

@@ -1,3 +1,4 @@
+import polars as pl
 import pytest
 
 from sidecar.errors import InputError, SettingsError
@@ -58,6 +59,7 @@ def test_depth_limits_only_metrics_without_a_cutoff():
     evaluation = evaluate({"q1": "xya", "q2": "xyb"}, ["MRR", "R@3"], recorded=3, depth=2)
     assert evaluation.systems["run"].mean == {"MRR": 0, "R@3": 1}
     assert evaluation.depth == 2
+    assert evaluate({"q1": "xya"}, ["R@3"], recorded=3, depth=2).depth == 3
 
 
 def test_a_cutoff_may_pass_the_end_of_a_run_only_if_it_records_no_depth():
@@ -101,6 +103,17 @@ def test_no_query_in_common_is_an_error(rankings, has):
 def test_runs_of_one_name_are_refused():
     with pytest.raises(InputError, match="2 runs are named 'run'"):
         score_runs([Run.from_dict("run", {"q1": "a"})] * 2, JUDGMENTS, ["AP"])
+
+
+def test_objects_that_no_reader_has_checked_are_checked():
+    with pytest.raises(InputError, match="hold no grade"):
+        evaluate({"q1": "a"}, judgments=Judgments.from_dict({}))
+    with pytest.raises(InputError, match="'q1' is not a number"):
+        evaluate({"q1": "a"}, judgments=Judgments.from_dict({"q1": {"a": float("nan")}}))
+    with pytest.raises(InputError, match="weight of 'q1'"):
+        evaluate({"q1": "a"}, queries=[Query("q1", "one", weight=-1)])
+    with pytest.raises(InputError, match="two rankings for 'q1'"):
+        score_runs([Run("run", pl.concat([Run.from_dict("", {"q1": "a"}).rankings] * 2))], JUDGMENTS, ["AP"])
 
 
 def test_one_metric_in_two_spellings_is_scored_once():

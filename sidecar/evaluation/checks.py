@@ -1,0 +1,49 @@
+"""What must hold before a run is scored. A caller's own objects have not been through a reader."""
+
+from collections.abc import Sequence
+from math import inf
+
+import polars as pl
+
+from sidecar.errors import InputError, SettingsError
+from sidecar.evaluation.ids import some
+from sidecar.evaluation.metrics import Metric
+from sidecar.model import Judgments, Query, Run
+
+
+class NoCommonQueryError(InputError):
+    """It keeps its parts, so that a caller that read the run from a file can name the file."""
+
+    def __init__(self, run: str, cause: str) -> None:
+        super().__init__(f"{run}: {cause}")
+        self.run = run
+        self.cause = cause
+
+
+def check_judgments(judgments: Judgments, queries: Sequence[Query]) -> None:
+    grades = judgments.grades
+    if grades.is_empty():
+        raise InputError("the judgments hold no grade: grade at least one document")
+    if len(unreal := grades["query_id"].filter(~grades["grade"].is_finite().fill_null(False))):
+        raise InputError(f"a grade for {some(unreal)} is not a number: correct or remove it")
+    for query in queries:
+        if not 0 <= query.weight < inf:
+            raise InputError(f"the weight of {query.id!r} is {query.weight}: make it a positive number")
+
+
+def check_run(run: Run, judged: pl.Series, metrics: Sequence[Metric]) -> None:
+    ran = run.rankings["query_id"]
+    if not ran.is_in(judged.implode()).any():
+        raise NoCommonQueryError(
+            run.name,
+            f"no query in common with the judgments: it has {some(ran)} and they have {some(judged)}; "
+            "use the same query ids in both",
+        )
+    if len(twice := ran.filter(~ran.is_first_distinct())):
+        raise InputError(f"{run.name} has two rankings for {some(twice)}: keep one for each query")
+    for metric in metrics:
+        if run.depth and metric.cutoff and metric.cutoff > run.depth:
+            raise SettingsError(
+                f"{metric} looks beyond {run.name}, which was recorded to depth {run.depth}: "
+                "lower the cutoff, or run it again with this metric"
+            )
