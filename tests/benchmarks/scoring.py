@@ -28,30 +28,42 @@ print(json.dumps(list(ranx.evaluate(qrels, run, ["ndcg@10", "map", "mrr"]).value
 def measure(bench: Bench):
     small, large = _write_files(bench.folder, 50), _write_files(bench.folder, count := bench.scaled(7000))
     tenth = _write_files(bench.folder, max(count // 10, 1))
+    tied = _write_files(bench.folder, count, decimals=2)
     timings = bench.race(
         {
             "sidecar": [*SIDECAR, "score", *large, "--format", "json"],
             "pytrec_eval": [sys.executable, "-c", PYTREC_EVAL, *large],
             "ranx": [sys.executable, "-c", RANX, *large],
+            "sidecar, tied": [*SIDECAR, "score", *tied, "--format", "json"],
+            "pytrec_eval, tied": [sys.executable, "-c", PYTREC_EVAL, *tied],
             "tenth": [*SIDECAR, "score", *tenth, "--format", "json"],
             "small": [*SIDECAR, "score", *small],
         }
     )
     ours = timings["sidecar"]
-    (system,) = ours.json["systems"].values()
     for tool in ("sidecar", "pytrec_eval", "ranx"):
         yield Figure(f"{count:,} queries x {HITS:,} hits: {tool}", timings[tool].seconds, "s")
         yield Figure(f"peak memory: {tool}", timings[tool].peak_mb, "MB")
-    for peer in ("pytrec_eval", "ranx"):
-        means = zip(system["mean"].values(), timings[peer].json, strict=True)
-        assert all(isclose(*pair, abs_tol=1e-9) for pair in means), f"{peer} gives other means"
-        yield Figure(f"speed over {peer}", timings[peer].seconds / ours.seconds, "x")
+    yield Figure("speed over pytrec_eval", _speed_over(timings["pytrec_eval"], ours), "x")
+    yield Figure("speed over ranx", _speed_over(timings["ranx"], ours), "x")
+    with_ties = _speed_over(timings["pytrec_eval, tied"], timings["sidecar, tied"])
+    yield Figure("speed over pytrec_eval, with tied scores in every query", with_ties, "x")
     yield Figure("cost of ten times the input", ours.seconds / timings["tenth"].seconds, "x")
     yield Figure(f"50 queries x {HITS:,} hits, as a table", timings["small"].seconds, "s")
 
 
-def _write_files(folder, queries):
-    """Random passage ids. Of a query's judged documents, most are among its hits, nearer the top."""
+def _speed_over(peer, ours):
+    (system,) = ours.json["systems"].values()
+    means = zip(system["mean"].values(), peer.json, strict=True)
+    assert all(isclose(*pair, abs_tol=1e-9) for pair in means), "the peer gives other means"
+    return peer.seconds / ours.seconds
+
+
+def _write_files(folder, queries, decimals=4):
+    """Random passage ids. Of a query's judged documents, most are among its hits, nearer the top.
+
+    With four decimals no scores tie, which ranx needs if it is to give the same means.
+    """
     random = np.random.default_rng(0)
     drawn = np.stack([random.choice(COLLECTION, 2 * HITS, replace=False) for _ in range(queries)])
     chance = 1 / np.arange(1, 2 * HITS + 1)
@@ -64,7 +76,7 @@ def _write_files(folder, queries):
             "doc": np.concatenate(judged),
             "grade": random.integers(0, 4, queries * JUDGED),
         },
-        f"{queries}.run": {
+        f"{queries}-{decimals}.run": {
             "query": query_ids.repeat(HITS),
             "iteration": "Q0",
             "doc": drawn[:, :HITS].ravel(),
@@ -74,5 +86,7 @@ def _write_files(folder, queries):
         },
     }
     for name, columns in files.items():
-        pl.DataFrame(columns).write_csv(folder / name, separator=" ", include_header=False, float_precision=4)
+        pl.DataFrame(columns).write_csv(
+            folder / name, separator=" ", include_header=False, float_precision=decimals
+        )
     return list(files)
