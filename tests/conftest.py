@@ -57,7 +57,7 @@ def cluster(engine_url):
 
 @pytest.fixture(scope="session")
 def make_index(cluster):
-    """Creates an index from `{id: document}` or pairs and returns its name; the default is `load`'s mapping."""
+    """Indexes `{id: document}` or pairs, by default with `load`'s mapping, and returns the index's name."""
     names = []
 
     def make(documents, definition=None):

@@ -1,7 +1,7 @@
 """A system that sends a request to an index."""
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from itertools import tee
@@ -13,6 +13,7 @@ from sidecar.cluster.batches import unwrap
 from sidecar.cluster.bodies import plan
 from sidecar.cluster.client import Cluster
 from sidecar.cluster.documents import find_documents
+from sidecar.cluster.id_table import FETCH_NAMED_VERSIONS, FETCH_VERSIONS, IdTable, NamedVersion, Version
 from sidecar.cluster.ids import ENGINE_ID, IdReader, source_values
 from sidecar.cluster.indices import Layout, describe, same_shard_copies
 from sidecar.cluster.search import Hit, Page, Search, Target, search_all
@@ -83,16 +84,32 @@ class IndexSystem(System):
         return same_shard_copies(self.target) if len(queries) > 1 else nullcontext()
 
     def rank(
-        self, queries: Iterable[Query], requests: Iterable[Json], depth: int, *, count_hits: bool = False
+        self, queries: Sequence[Query], requests: Iterable[Json], depth: int, *, count_hits: bool = False
     ) -> Iterator[Ranking]:
-        """The ranking that each request gives, as ids alone."""
+        """The ranking that each request gives, as ids alone. One call for many queries is the fastest."""
         ids = self.ids
+        if ids.field == ENGINE_ID and (table := IdTable.read_if_cheaper(self.target, len(queries) * depth)):
+            yield from self._rank_by_table(table, queries, requests, depth, count_hits)
+            return
         for pages in self._pages(queries, requests, depth, ids.fetch(), ids.hit_type, count_hits):
-            doc_ids = ids.read_all(pages[0].hits)
-            if len(pages) > 1:
-                shown = set(doc_ids)
-                doc_ids += [doc_id for doc_id in ids.read_all(pages[1].hits) if doc_id not in shown]
-            yield Ranking(doc_ids[:depth], pages[0].took, pages[0].total)
+            yield _ranking(pages, ids.read_all, depth)
+
+    def _rank_by_table(
+        self, table: IdTable, queries: Sequence[Query], requests: Iterable[Json], depth: int, count_hits: bool
+    ) -> Iterator[Ranking]:
+        to_send, to_repeat = tee(requests)
+        replies = self._pages(queries, to_send, depth, FETCH_VERSIONS, Version, count_hits)
+        for query, request, pages in zip(queries, to_repeat, replies, strict=True):
+            try:
+                ranking = _ranking(pages, table.read_all, depth)
+            except KeyError:
+                [named] = self._pages(
+                    [query], [request], depth, FETCH_NAMED_VERSIONS, NamedVersion, count_hits
+                )
+                ranking = _ranking(named, table.learn, depth)
+            if query is queries[-1]:
+                table.check_unchanged()
+            yield ranking
 
     def top_hits(self, queries: Iterable[Query], requests: Iterable[Json], size: int) -> Iterator[Page[Hit]]:
         """Each request's best hits, with scores and addresses: at most `size`, and all from one search."""
@@ -146,3 +163,12 @@ class IndexSystem(System):
         if text not in self._notes:
             self._notes.add(text)
             log.log(level, "%s: %s", self.name, text)
+
+
+def _ranking(pages: list[Page[Any]], read_ids: Callable[[list[Any]], list[str]], depth: int) -> Ranking:
+    """The first page, then what a deeper search adds to it."""
+    doc_ids = read_ids(pages[0].hits)
+    for deeper in pages[1:]:
+        shown = set(doc_ids)
+        doc_ids += [doc_id for doc_id in read_ids(deeper.hits) if doc_id not in shown]
+    return Ranking(doc_ids[:depth], pages[0].took, pages[0].total)
