@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
 from sidecar.evaluation.efficiency import Efficiency, efficiency
@@ -17,10 +18,11 @@ class Changes:
     """Over the queries that both sides ran.
 
     `per_query` has `query_id`, `overlap`, `rbo`, `newly_empty` and, where both sides counted their hits,
-    `hits_before`, `hits_after` and `hits_lost`, the share of the former that the candidate falls short by.
+    `hits_lost`, the share of the baseline's count that the candidate falls short by.
     """
 
     per_query: pl.DataFrame
+    depth: int
     before: Efficiency
     after: Efficiency
 
@@ -50,9 +52,12 @@ def find_changes(baseline: Run, candidate: Run, top: int) -> Changes:
     per_query = similarity(before, after, top).with_columns(newly_empty=had & ~has)
     if measured(before, "total_hits") and measured(after, "total_hits"):
         was, now = before.rankings["total_hits"], after.rankings["total_hits"]
-        lost = ((was - now) / was.clip(1)).clip(0)
-        per_query = per_query.with_columns(hits_before=was, hits_after=now, hits_lost=lost)
-    return Changes(per_query, efficiency(before), efficiency(after))
+        per_query = per_query.with_columns(hits_lost=((was - now) / was.clip(1)).clip(0))
+    return Changes(per_query, depth, efficiency(before), efficiency(after))
+
+
+def median_hits(run: Run) -> float | None:
+    return float(np.median(run.rankings["total_hits"].to_numpy())) if measured(run, "total_hits") else None
 
 
 def measured(run: Run, column: str) -> bool:

@@ -1,23 +1,16 @@
 """What must hold, and what should, for two runs to be compared."""
 
 from collections.abc import Iterator, Sequence
-from math import inf
 
+import numpy as np
 import polars as pl
 
 from sidecar.errors import InputError
+from sidecar.evaluation.checks import check_run
+from sidecar.evaluation.ids import some, without
 from sidecar.evaluation.metrics import Metric
-from sidecar.evaluation.scores import Evaluation, _some, _without
-from sidecar.model import Judgments, Query, Run
-
-
-def require_numbers(judgments: Judgments, queries: Sequence[Query]) -> None:
-    """A caller's own objects have not been through a reader, and NaN would look like a tie."""
-    if len(unreal := judgments.grades.filter(~pl.col("grade").is_finite().fill_null(False))["query_id"]):
-        raise InputError(f"a grade for {_some(unreal)} is not a number: correct or remove it")
-    for query in queries or judgments.queries:
-        if not 0 <= query.weight < inf:
-            raise InputError(f"the weight of {query.id!r} is {query.weight}: make it a positive number")
+from sidecar.evaluation.scores import Evaluation
+from sidecar.model import Run
 
 
 def require_same_queries(baseline: Run, candidate: Run, judged: pl.Series | None) -> None:
@@ -25,21 +18,21 @@ def require_same_queries(baseline: Run, candidate: Run, judged: pl.Series | None
     for run in (baseline, candidate):
         if run.rankings.is_empty():
             raise InputError(f"{run.name} holds no query: run it again, with queries")
-        if len(twice := run.rankings.filter(~pl.col("query_id").is_first_distinct())["query_id"]):
-            raise InputError(f"{run.name} has two rankings for {_some(twice)}: keep one for each query")
+        if judged is None:  # scoring has checked the others
+            check_run(run, run.rankings["query_id"], ())
     require_queries_of(baseline, candidate, judged)
     require_queries_of(candidate, baseline, judged)
 
 
 def require_queries_of(run: Run, other: Run, judged: pl.Series | None = None) -> None:
     """`other` must have run all that `run` did."""
-    lacking = _without(run.rankings["query_id"], other.rankings["query_id"])
+    lacking = without(run.rankings["query_id"], other.rankings["query_id"])
     if judged is not None:
         lacking = lacking.filter(lacking.is_in(judged.implode()))
     if len(lacking):
         raise InputError(
             f"{other.name} never ran {'' if judged is None else 'judged '}queries that {run.name} ran "
-            f"({_some(lacking)}): run both on the same queries, and save the run again"
+            f"({some(lacking)}): run both on the same queries, and save the run again"
         )
 
 
@@ -54,7 +47,8 @@ def doubts(evaluation: Evaluation, metrics: Sequence[Metric], depth: int | None)
         return
     shallowest = min(systems, key=lambda scores: (scores.depth, scores.run.depth or 0))
     name, reached = shallowest.run.name, shallowest.depth
-    if shallowest.run.depth is None and reached < evaluation.depth:
+    looks_cut = np.median(shallowest.hits.length) >= 0.8 * reached
+    if shallowest.run.depth is None and reached < evaluation.depth and looks_cut:
         yield (
             f"{name} records no depth and holds at most {reached:,} results a query, which lowers {uncut}: "
             f"if it was cut there, compare with --depth {reached}"

@@ -10,7 +10,7 @@ import numpy as np
 from sidecar.errors import SettingsError, suggest
 from sidecar.evaluation import groups
 from sidecar.evaluation.changes import Changes, find_changes
-from sidecar.evaluation.comparable import doubts, require_numbers, require_same_queries
+from sidecar.evaluation.comparable import doubts, require_same_queries
 from sidecar.evaluation.conventions import Conventions
 from sidecar.evaluation.differences import Difference
 from sidecar.evaluation.graded import Floats, Integers
@@ -155,8 +155,6 @@ def compare_runs(
     """Metrics without a cutoff see `depth` hits, or as many as the shallowest run recorded."""
     if not candidates:
         raise SettingsError("there is nothing to compare the baseline with: name a candidate")
-    if judgments:
-        require_numbers(judgments, queries)
     runs = _named_apart(baseline, candidates)
     recorded = [run.depth for run in runs if run.depth]
     common = min([*recorded, *([depth] if depth else [])], default=None)

@@ -28,13 +28,17 @@ class Result:
 
 @dataclass(frozen=True)
 class Lost:
-    """A document that fell. `explanations` has the engine's condensed account of its score, by system."""
+    """A document that fell. `among` is how many of the candidate's results it was looked for in.
+
+    `explanations` has the engine's condensed account of its score, by system.
+    """
 
     doc_id: str
     grade: float | None
     was: int
     now: int | None
     fate: Fate
+    among: int
     explanations: tuple[tuple[str, str], ...] = ()
 
 
@@ -103,6 +107,13 @@ def _fallen(
 
     costly = [doc_id for doc_id, rank in before.items() if rank <= reach and cost(doc_id) > 0]
     return tuple(
-        Lost(doc, grades.get(doc), before[doc], after.get(doc), "lower" if doc in after else "unranked")
+        Lost(
+            doc,
+            grades.get(doc),
+            before[doc],
+            after.get(doc),
+            "lower" if doc in after else "unranked",
+            len(after),
+        )
         for doc in sorted(costly, key=cost, reverse=True)[:MOST_LOST]
     )

@@ -1,9 +1,13 @@
 """What the gate demands: the [gate] table of the settings."""
 
 import math
-from typing import Literal
+from collections.abc import Sequence
+from typing import Literal, Self
 
 from msgspec import Struct
+from msgspec.structs import replace
+
+from sidecar.errors import SettingsError
 
 TOP = 10
 """The first page: what the reasons show, and what overlap and the judged share are measured on."""
@@ -30,7 +34,7 @@ class MetricRule(Struct, frozen=True, forbid_unknown_fields=True):
     def __post_init__(self) -> None:
         _require_within("margin", self.margin, 0)
         _require_within("floor", self.floor, 0)
-        _require_within("min_queries", self.min_queries, 2)
+        _require_within("min_queries", self.min_queries, 1)
 
 
 class Limits(Struct, frozen=True, forbid_unknown_fields=True):
@@ -89,6 +93,21 @@ class GateRules(Struct, frozen=True, forbid_unknown_fields=True):
             )
             for rule in (main, *self.rules)
         ]
+
+    def overridden(self, metrics: Sequence[str] = (), **options: object) -> Self:
+        """With the options that are not None. `metrics` take the place of the main metric in its margin.
+
+        Floors and further rules were written for the metric of the settings, so they keep it.
+        """
+        changes = {key: value for key, value in options.items() if value is not None}
+        if metrics:
+            written = [*([MetricRule(floor=self.floor)] if self.floor is not None else []), *self.rules]
+            kept = (replace(rule, metric=rule.metric or self.metric) for rule in written)
+            changes |= {"metric": metrics[0], "floor": None, "rules": (*map(MetricRule, metrics[1:]), *kept)}
+        try:
+            return replace(self, **changes)
+        except ValueError as error:
+            raise SettingsError(str(error)) from None
 
     @property
     def metrics(self) -> list[str]:

@@ -33,9 +33,12 @@ class Verdict:
     inconclusive_passes: bool = False
 
     @property
+    def worst_first(self) -> list[Check]:
+        return sorted(self.checks, key=lambda check: list(EXIT_CODES).index(check.outcome))
+
+    @property
     def decisive(self) -> Check:
-        """The first of the checks with the worst outcome."""
-        return min(self.checks, key=lambda check: list(EXIT_CODES).index(check.outcome))
+        return self.worst_first[0]
 
     @property
     def outcome(self) -> Outcome:
@@ -48,7 +51,8 @@ class Verdict:
     @property
     def sentence(self) -> str:
         sides = f"{self.comparison.candidates[0].name} against {self.comparison.baseline.name}"
-        return f"{self.outcome.capitalize()}: {sides}. {self.decisive.rule}: {self.decisive.finding}."
+        check = self.decisive
+        return f"{check.outcome.capitalize()}: {sides}. Rule: {check.rule}. Found: {check.finding}."
 
     def __str__(self) -> str:
         return self.sentence

@@ -1,0 +1,58 @@
+"""The result of `gate`."""
+
+from collections.abc import Iterator
+
+from sidecar.evaluation.verdict import Outcome, Verdict
+from sidecar.model import Json
+from sidecar.reports.blocks import Block, Line, Report, Table, Tone
+from sidecar.reports.comparison import ComparisonReport
+from sidecar.reports.reasons import LONGEST_FINDING, shorten
+
+TONES: dict[Outcome, Tone] = {"pass": "good", "regression": "bad", "inconclusive": "warning"}
+MOST_CHECKS = 30
+
+
+class VerdictReport(Report):
+    def __init__(self, verdict: Verdict, *, standalone: bool = False) -> None:
+        self.verdict = verdict
+        self._comparison = ComparisonReport(verdict.comparison, standalone=standalone)
+
+    def blocks(self) -> Iterator[Block]:
+        verdict = self.verdict
+        headline = Line(shorten(verdict.sentence, 2 * LONGEST_FINDING), TONES[verdict.outcome])
+        yield headline
+        if verdict.outcome == "inconclusive" and verdict.inconclusive_passes:
+            yield Line("The settings let an inconclusive gate pass.", "warning")
+        if len(verdict.checks) > 1:
+            yield from self._checks()
+        yield from self._comparison.figures()
+        failed = verdict.outcome != "pass"
+        yield from self._comparison.reasons(in_full=failed)
+        if failed and verdict.comparison.candidates[0].reasons and not self._comparison.standalone:
+            yield headline  # a terminal shows the end of a long report
+
+    def json(self) -> Json:
+        verdict = self.verdict
+        found = {"verdict": verdict.outcome, "summary": verdict.sentence, "checks": verdict.checks}
+        return found | self._comparison.json()
+
+    def junit(self) -> str:
+        from sidecar.reports import junit, terminal
+
+        return junit.draw(self.verdict, terminal.draw(self.blocks()))
+
+    def html(self) -> str:
+        from sidecar.reports.html.pages import verdict_page
+
+        return verdict_page(self.verdict, [*self._comparison.figures(), *self._comparison.reasons()])
+
+    def _checks(self) -> Iterator[Block]:
+        checks = self.verdict.worst_first
+        rows = [[check.outcome, shorten(check.rule, 200), check.finding] for check in checks[:MOST_CHECKS]]
+        yield Table("", ["Outcome", "Rule", "Finding"], rows, labels=3)
+        if rest := checks[MOST_CHECKS:]:
+            failing = sum(check.outcome != "pass" for check in rest)
+            yield Line(
+                f"{len(rest):,} more rules ({failing:,} not passed) are in the JSON and JUnit reports.",
+                "quiet",
+            )

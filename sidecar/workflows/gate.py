@@ -1,0 +1,56 @@
+"""Decide whether a candidate may ship."""
+
+import logging
+from dataclasses import replace
+
+from sidecar.evaluation.gate import judge, require_no_judgments_needed
+from sidecar.evaluation.metrics import depth_needed
+from sidecar.evaluation.rules import TOP, GateRules, Limits
+from sidecar.evaluation.verdict import Verdict
+from sidecar.systems.base import System
+from sidecar.workflows.compare import NO_OPTIONS, finish, run_comparison
+from sidecar.workflows.project import Project
+from sidecar.workflows.sides import Fetch, Options, Side
+
+
+def gate(
+    project: Project,
+    baseline: Side,
+    candidate: Side,
+    options: Options = NO_OPTIONS,
+    *,
+    rules: GateRules | None = None,
+) -> Verdict:
+    """Hold the candidate to `rules`, or else to the project's [gate] table."""
+    rules = rules or project.settings.gate
+    limits = rules.limits
+    if not project.has_judgments:
+        require_no_judgments_needed(rules)
+    asserted = {assertion.query for assertion in rules.assertions}
+    fetch = Fetch(
+        depth_for(rules, options.depth or project.settings.depth),
+        count_hits=limits.max_hits_lost is not None or not project.has_judgments,
+        also=[query for query in project.queries if limits != Limits() or {query.id, query.text} & asserted],
+    )
+    if limits.max_p95_ms is not None or limits.max_p95_ratio is not None:
+        options = replace(options, latency=True)
+    sides, comparison = run_comparison(project, [baseline, candidate], rules.metrics, fetch, options)
+    verdict = judge(comparison, rules)
+    if system := sides.systems[1]:
+        _doubt_absent_documents(system, rules)
+    return replace(verdict, comparison=finish(verdict.comparison, sides, options))
+
+
+def depth_for(rules: GateRules, depth: int) -> int:
+    """How many hits the rules read, when a metric without a cutoff sees `depth`."""
+    return max(depth_needed(rules.metrics, depth), TOP, *(assertion.top for assertion in rules.assertions))
+
+
+def _doubt_absent_documents(system: System, rules: GateRules) -> None:
+    """A misspelt id is never in any ranking. It is no error, since the document may have been deleted."""
+    banned = [assertion.document for assertion in rules.assertions if assertion.never]
+    if banned and (held := system.titles(banned)) is not None:
+        for doc_id in sorted(set(banned) - held.keys()):
+            logging.getLogger(__name__).warning(
+                "%r is not in the index, so the assertion that bans it cannot fail: check its id", doc_id
+            )
