@@ -1,0 +1,113 @@
+"""Position bias: how much less a result is looked at for being lower on the page."""
+
+from dataclasses import dataclass
+from typing import Self, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Integers: TypeAlias = NDArray[np.integer]
+Flags: TypeAlias = NDArray[np.bool_]
+
+RANKS = 100
+"""Ranks below this one share its bias."""
+
+ENOUGH_MOVED_CLICKS = 20
+STEP_SPREAD = 0.5
+"""How far, as a logarithm, the step between two ranks is expected to stray from that of the click rates."""
+
+
+@dataclass(frozen=True)
+class Views:
+    """One entry a shown result, sorted by search and rank. Ranks and pairs are numbered from 0."""
+
+    search: Integers
+    pair: Integers
+    rank: Integers
+    clicked: Flags
+    pairs: int
+
+    def __getitem__(self, wanted: Flags) -> Self:
+        columns = (self.search, self.pair, self.rank)
+        search, pair, rank = (column[wanted] for column in columns)
+        return type(self)(search, pair, rank, self.clicked[wanted], self.pairs)
+
+    def count(self, wanted: Flags) -> Integers:
+        """For each pair, how many of its views are wanted."""
+        return np.bincount(self.pair[wanted], minlength=self.pairs)
+
+
+def click_rates(views: Views) -> Floats:
+    """The share of views that are clicked at each rank, pooled where it would rise down the page."""
+    from scipy.optimize import isotonic_regression
+
+    shown = np.bincount(views.rank, minlength=RANKS)
+    clicks = np.bincount(views.rank[views.clicked], minlength=RANKS)
+    seen = np.flatnonzero(shown)
+    rates = isotonic_regression(clicks[seen] / shown[seen], weights=shown[seen], increasing=False).x
+    # A rank that was never clicked gets half a click, so that results there still gather evidence slowly.
+    floor = min(0.5 / shown[seen[rates == 0]].sum(), rates[rates > 0].min() / 2) if 0 in rates else 0
+    result: Floats = np.interp(np.arange(RANKS), seen, np.maximum(rates, floor))
+    return result
+
+
+@dataclass(frozen=True)
+class Moves:
+    """Views and clicks by pair and rank, for the clicked pairs that were shown at several ranks.
+
+    Only these tell the effect of a rank from the appeal of the documents that usually hold it.
+    """
+
+    pair: Integers
+    rank: Integers
+    shown: Integers
+    clicks: Floats
+
+    @classmethod
+    def of(cls, views: Views) -> Self:
+        views = views[(views.count(views.clicked) > 0)[views.pair]]
+        keys = views.pair.astype(np.int64) * RANKS + views.rank
+        cells, shown = np.unique(keys, return_counts=True)
+        clicks = np.bincount(np.searchsorted(cells, keys[views.clicked]), minlength=len(cells))
+        pair, rank = np.divmod(cells, RANKS)
+        moved = np.bincount(pair)[pair] > 1
+        renumbered = np.unique(pair[moved], return_inverse=True)[1]
+        return cls(renumbered, rank[moved], shown[moved], clicks[moved].astype(np.float64))
+
+    @property
+    def identify_bias(self) -> bool:
+        """Whether enough clicks fall to documents away from their usual rank."""
+        shown = np.bincount(self.pair, self.shown)
+        at_usual_rank = np.zeros(len(shown))
+        np.maximum.at(at_usual_rank, self.pair, self.shown.astype(np.float64))
+        return bool(np.bincount(self.pair, self.clicks) @ (1 - at_usual_rank / shown) >= ENOUGH_MOVED_CLICKS)
+
+
+def examination(moves: Moves, rates: Floats) -> Floats:
+    """The position-based model's chance that each rank is looked at, relative to the first.
+
+    P(click) = examination(rank) * attractiveness(pair). Given how many clicks a pair got in all, their spread
+    over its ranks does not depend on its attractiveness, so the likelihood of that spread is maximised
+    instead of running EM over every pair. Between ranks that no document links, the click rates decide.
+    """
+    from scipy.optimize import isotonic_regression, minimize
+
+    by_pair = np.bincount(moves.pair, moves.clicks)
+    by_rank = np.bincount(moves.rank, moves.clicks, RANKS)
+    # Ranks differ by orders of magnitude in their evidence; the optimiser needs them on one scale.
+    scale = 1 / np.sqrt(by_rank + STEP_SPREAD**-2)
+
+    def cost(scaled: Floats) -> tuple[float, Floats]:
+        shift = scaled * scale
+        looks = moves.shown * (rates * np.exp(shift))[moves.rank]
+        total = np.bincount(moves.pair, looks)
+        expected = np.bincount(moves.rank, looks * (by_pair / total)[moves.pair], RANKS)
+        steps = np.diff(shift) / STEP_SPREAD
+        value = by_pair @ np.log(total) - by_rank @ shift + steps @ steps / 2
+        return value, (expected - by_rank - np.diff(steps, prepend=0, append=0) / STEP_SPREAD) * scale
+
+    best = minimize(cost, np.zeros(RANKS), jac=True, method="L-BFGS-B", options={"ftol": 1e-12}).x
+    logs = isotonic_regression(np.log(rates) + best * scale, weights=scale**-2, increasing=False).x
+    result: Floats = np.exp(logs - logs[0])
+    return result

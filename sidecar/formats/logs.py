@@ -1,0 +1,63 @@
+"""Interaction logs from any mix of sources, as one log."""
+
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+
+import polars as pl
+
+from sidecar.clicks import events
+from sidecar.clicks.log import Log, concatenate, parts
+from sidecar.clicks.rows import searches_from_rows
+from sidecar.formats import log_table, ubi
+from sidecar.formats.log_options import LogOptions
+from sidecar.formats.options import DEFAULTS, FileOptions
+from sidecar.formats.parquet import table_from_frame
+from sidecar.formats.source import Source, extension
+from sidecar.formats.tables import read_table
+from sidecar.progress import progress
+
+BINARY = (".parquet", ".xlsx", ".xls", ".xlsb", ".ods")
+
+
+class LogReader:
+    """Sources are added first and joined last, since a session or a search may span several."""
+
+    def __init__(self, options: LogOptions | None = None) -> None:
+        self._options = options or LogOptions()
+        self._skipped: Counter[str] = Counter()
+        self._rows: list[pl.DataFrame] = []
+        self._records: list[pl.DataFrame] = []
+
+    def add_file(self, path: Path, options: FileOptions = DEFAULTS) -> None:
+        with progress(f"Reading {path.name}"):
+            if extension(path) not in BINARY and ubi.is_ubi(path, options):
+                self.add_ubi(ubi.read_lines(path, options))
+            else:
+                batches = [read_table(path, options, log_table.header_names(self._options))]
+                self._rows.append(log_table.read_rows(batches, self._options, self._skipped))
+
+    def add_frame(self, frame: pl.DataFrame) -> None:
+        table = table_from_frame(Source(Path("the data frame")), frame)
+        self._rows.append(log_table.read_rows([table], self._options, self._skipped))
+
+    def add_ubi(self, batches: Iterable[list[bytes]]) -> None:
+        self._records += (ubi.read_records(lines, self._options, self._skipped) for lines in batches)
+
+    def finish(self) -> Log:
+        logs = []
+        with progress("Finding searches", sum(map(len, self._rows + self._records))) as advance:
+            for rows in parts(_take(self._rows).with_row_index("order"), "search") if self._rows else ():
+                logs.append(searches_from_rows(rows))
+                advance(rows.height)
+            for records in parts(events.settle(_take(self._records)), "query_id") if self._records else ():
+                logs.append(events.searches_from_events(records, self._skipped))
+                advance(records.height)
+        return concatenate(logs, self._skipped)
+
+
+def _take(frames: list[pl.DataFrame]) -> pl.DataFrame:
+    """Empty the list, so that its memory is freed as soon as the result is."""
+    together = pl.concat(frames, rechunk=False)
+    frames.clear()
+    return together

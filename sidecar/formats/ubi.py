@@ -1,0 +1,121 @@
+"""User Behavior Insights queries and events."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import polars as pl
+
+from sidecar.clicks.events import KIND
+from sidecar.clicks.log import keep
+from sidecar.errors import InputError
+from sidecar.formats.log_cells import filled, hashed, times, whole_number
+from sidecar.formats.log_options import LogOptions
+from sidecar.formats.options import FileOptions
+from sidecar.formats.records import decode_json, entries
+from sidecar.formats.source import Source
+from sidecar.formats.text import stream_lines
+
+BATCH_LINES = 50_000
+HEAD_LINES = 200
+_TEXTS = "action_name application client_id query_id session_id timestamp user_id user_query"
+FIELDS = (
+    *_TEXTS.split(),
+    "query_response_hit_ids",
+    "event_attributes.object.object_id",
+    "event_attributes.position.ordinal",
+)
+_SCHEMA: dict[str, Any] = {
+    **dict.fromkeys(_TEXTS.split(), pl.String),
+    "query_response_hit_ids": pl.List(pl.String),
+    "event_attributes": pl.Struct(
+        {"object": pl.Struct({"object_id": pl.String}), "position": pl.Struct({"ordinal": pl.String})}
+    ),
+}
+_RECORD = msgspec.json.Decoder(dict[str, object])
+
+
+def is_ubi(path: Path, options: FileOptions) -> bool:
+    head = "".join(islice(stream_lines(path, options.encoding), HEAD_LINES)).lstrip()
+    keys = set(re.findall(r'"(\w+)"\s*:', head[:1_000_000])) if head.startswith(("{", "[")) else set()
+    only_queries = {"user_query", "query_id"} <= keys and not keys & {"position", "clicked"}
+    return only_queries or bool(keys & {"action_name", "query_response_hit_ids"})
+
+
+def read_lines(path: Path, options: FileOptions) -> Iterator[list[bytes]]:
+    """Batches of JSON texts, from JSON Lines or from one JSON list."""
+    first = next(filter(None, map(str.strip, stream_lines(path, options.encoding))))
+    if first.startswith("[") or first == "{":
+        source = Source(path, options)
+        document = decode_json(source, source.utf8)
+        yield [
+            msgspec.json.encode(entry) for entry in entries(source, [document] if first == "{" else document)
+        ]
+        return
+    lines = map(str.encode, stream_lines(path, options.encoding))
+    while batch := list(islice(lines, BATCH_LINES)):
+        yield batch
+
+
+def read_records(lines: list[bytes], options: LogOptions, skipped: Counter[str]) -> pl.DataFrame:
+    """The records, as `clicks.events` takes them."""
+    action, attributes = pl.col("action_name"), pl.col("event_attributes").struct
+    is_query = action.is_null()
+    cells = _parse(lines, skipped)
+    is_record = pl.coalesce("action_name", "user_query", "query_id").is_not_null()
+    cells = keep(cells, is_record, skipped, "bulk actions and other lines that are not UBI records")
+    kinds = {"impression": "impression"} | dict.fromkeys(options.click_actions, "click")
+    kinds |= dict.fromkeys(options.conversion_actions, "conversion")
+    cells = keep(cells, is_query | action.is_in(list(kinds)), skipped, "events of other kinds")
+    cells = keep(cells, is_query | (pl.col("query_id") != ""), skipped, "events with no query id")
+    records = cells.select(
+        kind=action.replace_strict(kinds, default="query", return_dtype=KIND),
+        query_id=hashed(pl.col("query_id")).fill_null(pl.struct(_TEXTS.split()).hash()),
+        # Query records name the client and not the session, so the client links one search to the next.
+        session=pl.coalesce(hashed(pl.col(name)) for name in ("client_id", "session_id", "user_id")),
+        application=pl.col("application").cast(pl.Categorical),
+        query=pl.when(is_query)
+        .then(pl.col("user_query").fill_null(""))
+        .otherwise(filled(pl.col("user_query")))
+        .cast(pl.Categorical),
+        time=times(cells["timestamp"], options.time_format, skipped),
+        doc_id=pl.when(~is_query).then(filled(attributes["object"].struct["object_id"])).cast(pl.Categorical),
+        position=whole_number(attributes["position"].struct["ordinal"]),
+        rank=pl.lit(None, pl.Int32),
+        has_response=is_query & pl.col("query_response_hit_ids").is_not_null(),
+        hits=pl.when(is_query).then("query_response_hit_ids"),
+    )
+    named = (pl.col("kind") == "query") | pl.col("doc_id").is_not_null()
+    records = keep(records, named, skipped, "events with no object id")
+    return pl.concat([records.drop("hits"), _hits(records)])
+
+
+def _hits(records: pl.DataFrame) -> pl.DataFrame:
+    hits = pl.col("hits")
+    return (
+        records.filter(hits.list.len() > 0)
+        .with_columns(rank=pl.int_ranges(1, hits.list.len() + 1, dtype=pl.Int32))
+        .explode("hits", "rank")
+        .with_columns(kind=pl.lit("hit", KIND), doc_id=hits.cast(pl.Categorical))
+        .drop("hits")
+    )
+
+
+def _parse(lines: list[bytes], skipped: Counter[str]) -> pl.DataFrame:
+    try:
+        return pl.read_ndjson(b"\n".join(lines), schema=_SCHEMA, ignore_errors=True)
+    except pl.exceptions.ComputeError:
+        sound = []
+        for line in filter(bytes.strip, lines):
+            try:
+                sound.append(msgspec.json.encode(_RECORD.decode(line)))
+            except (msgspec.DecodeError, RecursionError):
+                skipped["lines that are not JSON objects"] += 1
+    try:
+        return pl.read_ndjson(b"\n".join(sound), schema=_SCHEMA, ignore_errors=True)
+    except pl.exceptions.ComputeError as error:
+        raise InputError("a UBI record has a number too long or is nested too deep: remove it") from error
