@@ -1,0 +1,87 @@
+"""What a page is made of, and the one place where it becomes text."""
+
+from base64 import b64encode
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from hashlib import sha256
+from importlib.resources import files
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from sidecar.evaluation.differences import ROUNDING
+from sidecar.evaluation.verdict import Check
+from sidecar.history.night import Change
+from sidecar.model import Query
+from sidecar.reports.blocks import Block, Table
+from sidecar.reports.html.charts import Chart
+from sidecar.reports.html.queries import query_data
+from sidecar.reports.html.views import View
+
+
+@dataclass(frozen=True)
+class Cause:
+    """A change, with what is known to differ between its two nights."""
+
+    title: str
+    change: Change
+    evidence: Mapping[str, str]
+    request_diff: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Panel:
+    """All that one tab holds. Only a history has causes, trends and a log."""
+
+    view: View
+    outcome: str | None = None
+    checks: Sequence[Check] = ()
+    causes: Sequence[Cause] = ()
+    trends: Sequence[Chart] = ()
+    log: Table | None = None
+    facts: Mapping[str, object] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Page:
+    """The first panel is the one that is open. `overview` stands above the tabs, `details` at the end."""
+
+    kind: str
+    headline: str
+    findings: Sequence[str]
+    panels: Sequence[Panel]
+    outcome: str | None = None
+    date: str = ""
+    lines: Sequence[Block] = ()
+    overview: Sequence[Block] = ()
+    usability: Sequence[Block] = ()
+    details: Sequence[Block] = ()
+    queries: Sequence[Query] = ()
+    titles: Mapping[str, str] = field(default_factory=dict)
+
+    def draw(self) -> str:
+        environment = Environment(
+            loader=PackageLoader(__package__),
+            autoescape=True,
+            undefined=StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+        )
+        environment.filters |= {"signed": signed, "score": "{:.3f}".format, "count": "{:,}".format}
+        environment.tests["table"] = lambda block: isinstance(block, Table)
+        style, script = (
+            "".join((files(__package__) / "templates" / name).read_text("utf-8") for name in names)
+            for names in (["page.css", "charts.css", "queries.css"], ["page.js"])
+        )
+        views = [panel.view for panel in self.panels]
+        return environment.get_template("page.html").render(
+            page=self,
+            style=Markup(style),
+            script=Markup(script),
+            script_hash=b64encode(sha256(script.encode()).digest()).decode(),
+            data=Markup(query_data(views, self.queries, self.titles)) if views else None,
+        )
+
+
+def signed(change: float, decimals: int = 3) -> str:
+    return f"{change:+.{decimals}f}".replace("-", "−") if abs(change) > ROUNDING else "0"
