@@ -24,11 +24,12 @@ MIGRATIONS = (
         """CREATE TABLE marks (
             id INTEGER PRIMARY KEY AUTOINCREMENT,
             query TEXT NOT NULL,
+            text TEXT NOT NULL,
             doc_id TEXT NOT NULL,
             grade REAL NOT NULL,
             created TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%fZ'))
         )""",
-        "CREATE INDEX marks_by_query ON marks (query, doc_id)",
+        "CREATE UNIQUE INDEX marks_by_query ON marks (query, doc_id)",
     ),
 )
 
