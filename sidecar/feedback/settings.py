@@ -1,8 +1,23 @@
 """The feedback table of a system."""
 
-from msgspec import Struct
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from sidecar.errors import suggest
+from sidecar.feedback.methods import METHODS
 
 
 class Feedback(Struct, frozen=True, forbid_unknown_fields=True):
-    source: str = "top"
+    """None stands for the method's own default."""
+
+    source: Literal["top", "marks"] = "top"
     fields: tuple[str, ...] = ()
+    method: str = "topical"
+    documents: Annotated[int, Meta(ge=1, le=100)] | None = None
+    terms: Annotated[int, Meta(ge=1, le=500)] | None = None
+    query_weight: Annotated[float, Meta(ge=0.01, le=1)] | None = None
+
+    def __post_init__(self) -> None:
+        if self.method not in METHODS:
+            raise ValueError(f"there is no feedback method {self.method!r}; {suggest(self.method, METHODS)}")

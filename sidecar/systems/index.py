@@ -125,7 +125,9 @@ class IndexSystem(System):
         }
 
     def time(self, query: Query) -> float:
-        [request] = self.requests.render([query])
+        return self.time_request(query, next(self.requests.render([query])))
+
+    def time_request(self, query: Query, request: Json) -> float:
         [page] = search_all(self.target, [Search(request, self.routing(query))], Hit)
         return unwrap(page, self._subject(query)).took
 

@@ -1,0 +1,55 @@
+"""From evidence to weighted terms."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from msgspec import Struct
+
+from sidecar.feedback.methods import METHODS
+from sidecar.feedback.settings import Feedback
+from sidecar.feedback.vectors import Evidence
+from sidecar.model import Term
+
+# The user's clause may hold phrases, fuzziness and other fields, which plain terms cannot stand in for.
+LEAST_KEPT = 0.7
+DECIMALS = 4
+
+
+class Expansion(Struct, frozen=True):
+    """The new query: the original clause times `kept`, plus `terms`, the heaviest first.
+
+    A term of the original weighed 1, and the new weights have the same sum as the old. `added` are those
+    terms that the query lacked.
+    """
+
+    kept: float = 1.0
+    terms: Sequence[Term] = ()
+    added: Sequence[Term] = ()
+
+
+def expand(evidence: Evidence, feedback: Feedback, fields: Sequence[str], most_terms: int) -> Expansion:
+    """`fields` are those that the vectors were merged from."""
+    method = METHODS[feedback.method]
+    strength = 1 / (feedback.query_weight or method.query_weight) - 1
+    if not strength:
+        return Expansion()
+    weights = method.weigh(evidence, feedback.terms or method.terms(evidence.query_length), strength)
+
+    own = np.count_nonzero(evidence.query)
+    kept = min(1, max(LEAST_KEPT, float((weights[:own] / evidence.query[:own]).min())))
+    rest = np.maximum(weights - kept * evidence.query, 0)
+    scale = evidence.query_length / (kept * evidence.query_length + float(rest.sum()))
+    rest = (rest * scale).round(DECIMALS)
+
+    chosen = np.flatnonzero(rest)
+    chosen = chosen[np.argsort(-rest[chosen], kind="stable")]
+    rows = zip(chosen.tolist(), rest[chosen].tolist(), evidence.fields[chosen].tolist(), strict=True)
+    bits = [(field, 1 << bit) for bit, field in enumerate(fields)]
+    terms = [
+        Term(field, evidence.terms[at], weight)
+        for at, weight, held in rows
+        for field, bit in bits
+        if held & bit
+    ][:most_terms]
+    asked = set(evidence.terms[:own])
+    return Expansion(round(kept * scale, DECIMALS), terms, [term for term in terms if term.text not in asked])

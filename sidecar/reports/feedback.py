@@ -1,0 +1,75 @@
+"""The part of an evaluation that says what feedback did."""
+
+from collections.abc import Iterator
+
+from sidecar.evaluation.robustness import Effect, Example, Robustness, feedback_effects
+from sidecar.evaluation.scores import Evaluation
+from sidecar.reports.blocks import Block, Line, Report, Table
+
+TERMS_SHOWN = 6
+TEXT_SHOWN = 50
+COLUMNS = ["System", "Against", "Helped", "Hurt", "Badly", "Robustness", "Recall", "Drift", "Extra ms"]
+
+
+class FeedbackReport(Report):
+    """It is empty where no system uses feedback."""
+
+    def __init__(self, evaluation: Evaluation) -> None:
+        self._effects = dict(feedback_effects(evaluation))
+        self._evaluation = evaluation
+
+    def blocks(self) -> Iterator[Block]:
+        compared = {
+            name: (effect, effect.against) for name, effect in self._effects.items() if effect.against
+        }
+        if compared:
+            rows = [[name, *_cells(*both)] for name, both in compared.items()]
+            yield Table("Feedback", COLUMNS, rows, labels=2)
+            metric = next(against.metric for _, against in compared.values())
+            yield Line(
+                f"Queries helped and hurt on {metric}; badly is by over a tenth. Robustness is (helped - hurt) "
+                "/ all. Drift is the share of the top 10 replaced.",
+                "quiet",
+            )
+        for name, effect in self._effects.items():
+            yield from self._examples(name, effect)
+
+    def json(self) -> dict[str, Effect]:
+        return self._effects
+
+    def _examples(self, name: str, effect: Effect) -> Iterator[Block]:
+        expanded = f"{name} added terms to {effect.expanded:,} of {len(self._evaluation.query_ids):,} queries"
+        if effect.against is None:
+            yield Line(f"{expanded}. Score it beside a system without feedback to see their effect.", "quiet")
+            return
+        texts = {query.id: query.text for query in self._evaluation.queries}
+        rows = [
+            _example(example, texts.get(example.query_id, example.query_id), effect)
+            for example in (*effect.against.most_helped, *reversed(effect.against.most_hurt))
+        ]
+        if rows:
+            columns = ["Query", "Added terms", f"{effect.against.metric} before", "after"]
+            yield Table(f"{expanded}; most helped and most hurt", columns, rows, labels=2)
+        else:
+            yield Line(f"{expanded}, and changed no score.", "quiet")
+
+
+def _cells(effect: Effect, against: Robustness) -> list[str]:
+    return [
+        against.baseline,
+        *(f"{count:,}" for count in (against.helped, against.hurt, against.badly_hurt)),
+        f"{against.robustness_index:+.2f}",
+        "" if against.recall_change is None else f"{against.recall_change:+.4f}",
+        "" if effect.drift is None else f"{effect.drift:.0%}",
+        "" if against.extra_ms is None else f"{against.extra_ms:+,.0f}",
+    ]
+
+
+def _example(example: Example, text: str, effect: Effect) -> list[str]:
+    terms = list(dict.fromkeys(term["text"] for term in effect.added_terms.get(example.query_id, ())))
+    return [
+        text if len(text) <= TEXT_SHOWN else f"{text[: TEXT_SHOWN - 1]}…",
+        ", ".join(terms[:TERMS_SHOWN]),
+        f"{example.before:.4f}",
+        f"{example.after:.4f}",
+    ]

@@ -1,0 +1,117 @@
+"""A system that expands each query before it searches."""
+
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import chain
+
+import msgspec
+import polars as pl
+
+from sidecar.cluster.cache import VectorCache
+from sidecar.errors import SettingsError
+from sidecar.evaluation.similarity import similarity
+from sidecar.feedback.settings import Feedback
+from sidecar.model import MEASUREMENTS, Json, Marks, Query, Run
+from sidecar.systems.base import System, collect
+from sidecar.systems.expander import DRIFT_DEPTH, Ask, Expanded, Expander
+from sidecar.systems.index import IndexSystem
+
+log = logging.getLogger(__name__)
+
+
+class FeedbackSystem(System):
+    """Each run reads the vectors afresh, unless `cache` is set to one that outlives it."""
+
+    cache: VectorCache | None = None
+
+    def __init__(self, base: IndexSystem, feedback: Feedback) -> None:
+        searched = tuple(field.partition("^")[0] for field in base.settings.fields)
+        self.name = base.name
+        self.base = base
+        self._marks: Marks = {}
+        self.feedback = msgspec.structs.replace(feedback, fields=feedback.fields or searched)
+
+    def run(
+        self, queries: Sequence[Query], depth: int, marks: Marks | None = None, *, count_hits: bool = False
+    ) -> Run:
+        provenance = self.base.provenance()
+        self._marks = marks or {}
+        records: list[Expanded] = []
+
+        def requests() -> Iterator[Json]:
+            for expanded in self._expand(queries):
+                records.append(msgspec.structs.replace(expanded, request={}))
+                yield expanded.request
+
+        with self.base.steady(queries):
+            rankings = self.base.rank(queries, requests(), depth, count_hits=count_hits)
+            run = Run(self.name, collect(self.name, queries, rankings), depth, provenance)
+        if ignored := [doc_id for record in records for doc_id in record.ignored]:
+            log.warning(
+                "%s: marks ignored, as the index lacks their documents or filters exclude them: %s (%r first)",
+                *(self.name, f"{len(ignored):,}", ignored[0]),
+            )
+        rankings_with_measurements = run.rankings.with_columns(
+            took_ms=pl.col("took_ms") + pl.Series([record.took_ms for record in records], dtype=pl.Float64),
+            added_terms=_added_terms(records),
+            drift=_drift(run, records),
+        )
+        return replace(run, rankings=rankings_with_measurements)
+
+    def titles(self, doc_ids: Iterable[str]) -> dict[str, str]:
+        return self.base.titles(doc_ids)
+
+    def time(self, query: Query) -> float:
+        """All three round trips, with the marks of the last run."""
+        [expanded] = self._expand([query])
+        return expanded.took_ms + self.base.time_request(query, expanded.request)
+
+    def _expand(self, queries: Sequence[Query]) -> Iterator[Expanded]:
+        base = self.base
+        asks = (
+            Ask(
+                request,
+                query.text,
+                self._marks.get(query.id, ()),
+                base.routing(query),
+                partial(self._render, query) if base.requests.template else None,
+            )
+            for query, request in zip(queries, base.requests.render(queries), strict=True)
+        )
+        try:
+            cache = self.cache or VectorCache()
+            yield from Expander(base.target, self.feedback, cache, base.ids, measure_drift=True).expand_all(
+                asks
+            )
+        except SettingsError as error:
+            raise SettingsError(f"{self.name}: {error}") from None
+
+    def _render(self, query: Query, text: str) -> Json:
+        return next(self.base.requests.render([msgspec.structs.replace(query, text=text)]))
+
+
+def _added_terms(records: Sequence[Expanded]) -> pl.Series:
+    """Built flat and then cut into lists, which is many times as fast as building it nested."""
+    terms = list(chain.from_iterable(record.terms for record in records))
+    flat = pl.DataFrame(
+        {
+            "query": [at for at, record in enumerate(records) for _ in record.terms],
+            "field": [term.field for term in terms],
+            "text": [term.text for term in terms],
+            "weight": [term.weight for term in terms],
+        },
+        schema={"query": pl.Int64, "field": pl.String, "text": pl.String, "weight": pl.Float64},
+    )
+    lists = flat.group_by("query").agg(terms=pl.struct("field", "text", "weight"))
+    every = pl.select(query=pl.int_range(len(records))).join(lists, "query", "left", maintain_order="left")
+    return every["terms"].fill_null(pl.lit([], MEASUREMENTS["added_terms"]))
+
+
+def _drift(run: Run, records: Sequence[Expanded]) -> pl.Series:
+    """The share of the original top results that expansion pushed out of the top."""
+    after = run.cut(DRIFT_DEPTH)
+    pairs = zip(after.to_dict().items(), records, strict=True)
+    before = {query: top if record.before is None else record.before for (query, top), record in pairs}
+    return 1 - similarity(Run.from_dict("", before).cut(after.depth or DRIFT_DEPTH), after)["overlap"]
