@@ -16,6 +16,7 @@ from sidecar.model import Json
 PREFERRED_METRIC = "AP"
 BADLY = 0.9
 EXAMPLES = 3
+TERMS = 10
 
 
 class Example(Struct, frozen=True):
@@ -44,7 +45,10 @@ class Robustness(Struct, frozen=True):
 
 
 class Effect(Struct, frozen=True):
-    """`expanded` queries gained a term. `against` is None where no system without feedback was scored."""
+    """`expanded` queries gained a term, and `added_terms` has the heaviest of each query.
+
+    `against` is None where no system without feedback was scored.
+    """
 
     expanded: int
     drift: float | None
@@ -60,7 +64,8 @@ def feedback_effects(evaluation: Evaluation) -> Iterator[tuple[str, Effect]]:
             continue
         judged = scores.run.rankings.filter(pl.col("query_id").is_in(evaluation.query_ids.implode()))
         twins = [other for other in plain if _request(other) == _request(scores)] or plain
-        terms = dict(judged.select("query_id", pl.col("added_terms").fill_null([])).iter_rows())
+        heaviest = pl.col("added_terms").fill_null([]).list.head(TERMS)
+        terms = dict(judged.select("query_id", heaviest).iter_rows())
         drift = judged.select(pl.mean("drift")).item() if "drift" in judged else None
         against = _robustness(evaluation, twins[0], scores) if twins else None
         yield scores.run.name, Effect(sum(map(bool, terms.values())), drift, against, terms)

@@ -27,8 +27,8 @@ class FeedbackReport(Report):
             yield Table("Feedback", COLUMNS, rows, labels=2)
             metric = next(against.metric for _, against in compared.values())
             yield Line(
-                f"Queries helped and hurt on {metric}; badly is by over a tenth. Robustness is (helped - hurt) "
-                "/ all. Drift is the share of the top 10 replaced.",
+                f"Queries helped and hurt on {metric}; badly is by over a tenth. Robustness is "
+                "(helped - hurt) / all. Drift is the share of the top 10 replaced.",
                 "quiet",
             )
         for name, effect in self._effects.items():

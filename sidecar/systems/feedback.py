@@ -50,8 +50,8 @@ class FeedbackSystem(System):
             run = Run(self.name, collect(self.name, queries, rankings), depth, provenance)
         if ignored := [doc_id for record in records for doc_id in record.ignored]:
             log.warning(
-                "%s: marks ignored, as the index lacks their documents or filters exclude them: %s (%r first)",
-                *(self.name, f"{len(ignored):,}", ignored[0]),
+                f"{self.name}: marks on documents that the index lacks or the filters exclude are ignored: "
+                f"{ignored[0]!r}" + (f" and {len(ignored) - 1:,} more" if len(ignored) > 1 else "")
             )
         rankings_with_measurements = run.rankings.with_columns(
             took_ms=pl.col("took_ms") + pl.Series([record.took_ms for record in records], dtype=pl.Float64),
