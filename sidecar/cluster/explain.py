@@ -10,7 +10,8 @@ from sidecar.model import Json
 MOST_PARTS = 6
 LONGEST_PART = 120
 TERM = re.compile(r"weight\((.*) in \d+\)", re.DOTALL)
-FAILED_CLAUSE = re.compile(r"no match on required clause|match on prohibited clause", re.IGNORECASE)
+FAILED_CLAUSE = re.compile(r"(?:no match on|match on) (required|prohibited) clause \((.*)\)", re.DOTALL)
+RANGE_WRAPPER = re.compile(r"IndexOrDocValuesQuery\(indexQuery=(.*?), dvQuery=.*?\)")
 
 
 def explain(target: Target, hit: Hit, query: Json, *, one_index: bool) -> str:
@@ -54,5 +55,6 @@ def _failed_clauses(node: Json) -> Iterator[str]:
     for detail in node.get("details", []):
         if not float(detail["value"]):
             yield from _failed_clauses(detail)
-    if FAILED_CLAUSE.match(node["description"]):
-        yield node["description"]
+    if failed := FAILED_CLAUSE.match(node["description"]):
+        verb = "fails the required" if failed[1] == "required" else "meets the prohibited"
+        yield f"it {verb} clause " + RANGE_WRAPPER.sub(r"\1", failed[2])

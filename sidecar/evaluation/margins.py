@@ -26,15 +26,16 @@ def hold_margin(rule: str, difference: Difference, margin: float, min_queries: i
     if high < 0:
         return Check(rule, "regression", f"{found}, at best {high:+.4f}")
 
+    if not isfinite(low):
+        return Check(rule, "inconclusive", f"{found}; that amounts to a single query, which sets no bounds")
+    found += f", anywhere from {low:+.4f} to {high:+.4f}"
     needed = _queries_to_settle(difference, margin, low, high)
-    if isfinite(low):
-        found += f", anywhere from {low:+.4f} to {high:+.4f}"
-    elif len(difference) < min_queries:
-        needed = min_queries
     if not isfinite(needed):
         return Check(rule, "inconclusive", f"{found}; more queries like these are unlikely to settle it")
     more = _roughly(max(needed - len(difference), min_queries - len(difference), 1))
-    return Check(rule, "inconclusive", f"{found}; about {more:,} more would settle it", more_queries=more)
+    return Check(
+        rule, "inconclusive", f"{found}; about {more:,} more queries would settle it", more_queries=more
+    )
 
 
 def enough(check: Check, queries: int, min_queries: int) -> Check:
