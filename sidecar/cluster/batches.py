@@ -3,7 +3,7 @@
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import CancelledError, Future
+from concurrent.futures import CancelledError, Future, wait
 from dataclasses import dataclass, field
 from itertools import islice
 from random import uniform
@@ -43,9 +43,9 @@ def run_batches(
         while batch := list(islice(remaining, batch_size)):
             in_flight.append(work.start(batch))
             if len(in_flight) > ahead:
-                yield from in_flight.popleft().result()
+                yield from _result(in_flight.popleft())
         while in_flight:
-            yield from in_flight.popleft().result()
+            yield from _result(in_flight.popleft())
     finally:
         work.abandoned.set()
 
@@ -55,6 +55,13 @@ def unwrap(outcome: Result | ClusterError, subject: str) -> Result:
     if isinstance(outcome, ClusterError):
         raise ClusterError(f"{subject}: {outcome}", outcome.status, outcome.reply)
     return outcome
+
+
+def _result(future: Future[Result]) -> Result:
+    """Polars' signal handler restarts an endless wait, which Ctrl-C could then not interrupt."""
+    while not future.done():
+        wait([future], timeout=0.1)
+    return future.result()
 
 
 @dataclass

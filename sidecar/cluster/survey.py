@@ -45,12 +45,16 @@ def _text_fields(layout: Layout, sample: list[Hit]) -> list[str]:
         f"{name}." for name, field in layout.fields.items() if name in texts or "nested" in field.types
     )
     filled = {
-        name: sum(bool(source_values(hit.source, name)) for hit in sample)
+        name: sum(any(map(_is_prose, source_values(hit.source, name))) for hit in sample)
         for name in sorted(texts)
         if not name.startswith(parents)
     }
     fullest = sorted(filled, key=lambda name: -filled[name])
     return [name for name in fullest if filled[name]] or fullest
+
+
+def _is_prose(value: object) -> bool:
+    return bool(value) and not str(value).startswith(("http://", "https://"))
 
 
 def _count_mirrored(target: Target, field: str) -> int:

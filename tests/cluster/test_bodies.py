@@ -1,0 +1,48 @@
+"""Request shapes that the local engine cannot run."""
+
+import pytest
+
+from sidecar.cluster.bodies import plan
+
+MATCH = {"match": {"text": "lamp"}}
+STANDARD = {"standard": {"query": MATCH}}
+KNN = {"field": "vector", "query_vector": [1, 0]}
+
+
+@pytest.mark.parametrize(
+    ("request_", "depth", "sizes", "noted"),
+    [
+        ({"query": MATCH, "size": 24}, 100, [100], False),
+        ({"retriever": STANDARD}, 100, [100], False),
+        ({"retriever": {"rrf": {"retrievers": [STANDARD], "rank_window_size": 50}}}, 100, [50], True),
+        ({"retriever": {"rrf": {"retrievers": [STANDARD], "rank_window_size": 500}}}, 100, [100], False),
+        ({"retriever": {"linear": {"retrievers": [{"retriever": STANDARD}]}}}, 100, [10], True),
+        (
+            {"retriever": {"rescorer": {"retriever": STANDARD, "rescore": {"window_size": 30}}}},
+            100,
+            [30],
+            True,
+        ),
+        ({"query": MATCH, "rank": {"rrf": {"window_size": 40}}}, 100, [40], True),
+        ({"query": MATCH, "knn": KNN | {"k": 20}}, 100, [100], False),
+        ({"query": MATCH, "knn": [KNN]}, 100, [10, 100], True),
+        ({"query": {"hybrid": {"queries": [MATCH]}}, "size": "20"}, 100, [20, 100], True),
+        ({"query": {"hybrid": {"queries": [MATCH]}}, "size": 20}, 10, [20], False),
+        ({"query": MATCH, "rescore": {"window_size": 100}}, 100, [100], False),
+    ],
+)
+def test_sizes_respect_windows(request_, depth, sizes, noted):
+    planned = plan(request_, depth, {})
+    assert [body["size"] for body in planned.bodies] == sizes
+    assert bool(planned.note) == noted
+
+
+def test_only_what_cannot_change_the_ranking_is_dropped():
+    ranking = {"query": MATCH, "knn": KNN | {"k": 5}, "min_score": 1, "indices_boost": [], "sort": ["price"]}
+    [body] = plan(ranking | {"aggs": {}, "highlight": {}, "fields": ["a"]}, 10, {"_source": False}).bodies
+    assert body == ranking | {"size": 10, "_source": False, "track_total_hits": False}
+
+
+def test_a_pipeline_keeps_the_fields_it_may_rerank_by():
+    [body] = plan({"query": MATCH, "search_pipeline": "rerank"}, 10, {"stored_fields": "_none_"}).bodies
+    assert body["_source"] is True and "stored_fields" not in body
