@@ -1,0 +1,32 @@
+"""The routes, put together."""
+
+from fastapi import FastAPI, HTTPException, Response
+from starlette.types import Receive, Scope, Send
+
+from sidecar.service import engine, marking, measuring, openapi, page, replies
+from sidecar.service.state import State
+
+
+def build_app(state: State) -> FastAPI:
+    app = FastAPI(
+        openapi_url=None,
+        redirect_slashes=False,
+        exception_handlers=dict.fromkeys(replies.EXPECTED, replies.explain),
+    )
+    app.state.sidecar = state
+    app.router.default = _unknown_path
+    for part in (engine, marking, measuring, page):
+        app.include_router(part.router)
+
+    @app.get("/_sidecar/openapi.json", include_in_schema=False)
+    def described() -> Response:
+        return replies.json(openapi.document(app))
+
+    return app
+
+
+async def _unknown_path(scope: Scope, receive: Receive, send: Send) -> None:
+    raise HTTPException(
+        404,
+        "the sidecar serves /{index}/_search, /{index}/_rank_eval and /_sidecar/; ask the cluster the rest",
+    )

@@ -1,0 +1,71 @@
+"""Reading a request's body within the limits."""
+
+import re
+import zlib
+from typing import Any
+
+import msgspec
+import numpy as np
+from fastapi import HTTPException, Request
+
+from sidecar.errors import InputError
+from sidecar.settings.service import ServiceSettings
+
+# A browser cannot send these types to another site without asking it first.
+JSON_TYPE = re.compile(r"application/(vnd\.\w+\+)?json\s*(;|$)", re.IGNORECASE)
+ALL_BUT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
+STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
+
+
+async def read_body(request: Request, limits: ServiceSettings) -> bytes:
+    """JSON bytes, inflated if they came in gzip."""
+    _check_size(int(request.headers.get("content-length", 0)), limits)
+    received = bytearray()
+    async for chunk in request.stream():
+        received += chunk
+        _check_size(len(received), limits)
+    if not received:
+        return b""
+    if not JSON_TYPE.match(request.headers.get("content-type", "")):
+        raise HTTPException(406, "the body must be JSON, sent with Content-Type: application/json")
+    body = _inflate(received, limits) if "content-encoding" in request.headers else bytes(received)
+    if is_deeper(body, limits.max_nesting):
+        raise InputError(f"the body is nested more than {limits.max_nesting} deep (service.max_nesting)")
+    return body
+
+
+def decode(body: bytes, kind: Any) -> Any:
+    try:
+        return msgspec.json.decode(body, type=kind)
+    except ValueError as error:
+        raise InputError(f"the body cannot be used: {error}") from None
+
+
+def check_batch(count: int, of: str, limits: ServiceSettings) -> None:
+    if count > limits.max_batch:
+        raise InputError(f"{count:,} {of} are more than {limits.max_batch:,} (service.max_batch): send fewer")
+
+
+def is_deeper(body: bytes, limit: int) -> bool:
+    """Whether JSON text nests beyond the limit, found without parsing it."""
+    if body.count(b"{") + body.count(b"[") <= limit:
+        return False
+    structure = body.replace(b"\\\\", b"").replace(b'\\"', b"").translate(STEPS, ALL_BUT_STRUCTURE)
+    steps = np.frombuffer(structure, np.int8)
+    is_quote = steps == ord('"')
+    in_string = np.logical_xor.accumulate(is_quote) | is_quote
+    return bool(steps[~in_string].cumsum(dtype=np.int32).max(initial=0) > limit)
+
+
+def _inflate(packed: bytearray, limits: ServiceSettings) -> bytes:
+    try:
+        body = zlib.decompressobj(zlib.MAX_WBITS | 32).decompress(packed, limits.max_body_bytes + 1)
+    except zlib.error:
+        raise InputError("the body has a Content-Encoding, but is not gzip or deflate") from None
+    _check_size(len(body), limits)
+    return body
+
+
+def _check_size(size: int, limits: ServiceSettings) -> None:
+    if size > limits.max_body_bytes:
+        raise HTTPException(413, f"the body is over {limits.max_body_bytes:,} bytes (service.max_body_bytes)")

@@ -1,0 +1,65 @@
+"""Replies, with every failure in Elasticsearch's shape."""
+
+from http.client import responses
+
+import msgspec
+from fastapi import Request, Response
+from fastapi.exceptions import RequestValidationError
+from msgspec import Struct
+from starlette.exceptions import HTTPException
+
+from sidecar.errors import ClusterError, SidecarError
+
+KINDS = {
+    400: "illegal_argument_exception",
+    401: "security_exception",
+    403: "security_exception",
+    404: "resource_not_found_exception",
+    429: "rejected_execution_exception",
+}
+
+
+class Cause(Struct):
+    type: str
+    reason: str
+
+
+class Error(Cause):
+    root_cause: list[Cause]
+
+
+class Failure(Struct):
+    error: Error
+    status: int
+
+
+def json(content: object, status: int = 200) -> Response:
+    return Response(msgspec.json.encode(content), status, media_type="application/json")
+
+
+def failure(status: int, reason: str) -> Response:
+    kind = KINDS.get(status) or responses.get(status, "status").lower().replace(" ", "_") + "_exception"
+    # A reason may quote a lone surrogate, which JSON cannot hold.
+    reason = reason.encode(errors="replace").decode()
+    reply = json(Failure(Error(kind, reason, [Cause(kind, reason)]), status), status)
+    if status == 429:
+        reply.headers["retry-after"] = "1"
+    return reply
+
+
+async def explain(request: Request, error: Exception) -> Response:
+    match error:
+        case HTTPException():
+            reply = failure(error.status_code, error.detail)
+            reply.headers.update(error.headers or {})
+            return reply
+        case RequestValidationError():
+            return failure(400, "; ".join(f"{fault['loc'][-1]}: {fault['msg']}" for fault in error.errors()))
+        case ClusterError():
+            # Any other status, such as 401, is about the sidecar's credentials and would mislead the caller.
+            return failure(error.status if error.status in (400, 429, 504) else 502, str(error))
+        case _:
+            return failure(400, str(error))
+
+
+EXPECTED = (HTTPException, RequestValidationError, SidecarError)

@@ -1,0 +1,75 @@
+"""Listening, and stopping gracefully."""
+
+import logging
+import os
+import signal
+import socket
+from contextlib import closing, suppress
+from ipaddress import ip_address
+
+import uvicorn
+
+from sidecar import progress
+from sidecar.errors import SettingsError
+from sidecar.service.app import build_app
+from sidecar.service.guard import Door, Guard
+from sidecar.service.state import State
+from sidecar.settings.service import TOKEN_VARIABLE
+from sidecar.workflows.project import Project
+
+log = logging.getLogger(__name__)
+
+GRACE_SECONDS = 20
+# Longer than the minute for which load balancers keep an idle connection.
+KEEP_ALIVE_SECONDS = 75
+
+
+def serve(project: Project, host: str | None = None, port: int | None = None) -> None:
+    settings = project.settings.service
+    host, port = host or settings.host, settings.port if port is None else port
+    token = _token()
+    progress.wanted.set(False)
+    with _listen(host, port, anywhere=bool(token)) as listener, closing(State(project)) as state:
+        address, port = listener.getsockname()[:2]
+        door = Door(settings, token, on_loopback=ip_address(address).is_loopback)
+        config = uvicorn.Config(
+            Guard(build_app(state), door, state.monitor),
+            loop="asyncio",
+            http="httptools",
+            ws="none",
+            lifespan="off",
+            log_config=None,
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+            timeout_keep_alive=KEEP_ALIVE_SECONDS,
+            timeout_graceful_shutdown=GRACE_SECONDS,
+        )
+        # Once it has finished its requests, uvicorn raises the signal again.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        with suppress(KeyboardInterrupt):
+            log.info("listening on http://%s:%d", f"[{address}]" if ":" in address else address, port)
+            uvicorn.Server(config).run([listener])
+
+
+def _token() -> str | None:
+    token = os.environ.get(TOKEN_VARIABLE, "").strip()
+    if not (token.isascii() and token.isprintable()):
+        raise SettingsError(f"{TOKEN_VARIABLE} holds a character that a header cannot carry: use ASCII")
+    return token or None
+
+
+def _listen(host: str, port: int, *, anywhere: bool) -> socket.socket:
+    try:
+        # IPv4 first: a name such as localhost has an IPv6 address even where none can be bound.
+        family, *_, address = min(socket.getaddrinfo(host, port, type=socket.SOCK_STREAM))
+        if not (anywhere or ip_address(address[0]).is_loopback):
+            raise SettingsError(
+                f"other machines could reach {host}: set a token in {TOKEN_VARIABLE}, or listen on 127.0.0.1"
+            )
+        listener = socket.create_server(address, family=family)
+    except (OSError, UnicodeError) as error:
+        raise SettingsError(f"cannot listen on {host}:{port}: {error}; change --host or --port") from None
+    # asyncio sets this only on sockets of its own making, and without it each reply waits 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

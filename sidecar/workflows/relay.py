@@ -1,0 +1,181 @@
+"""One search for a caller of the service: passed through or, where it asks, expanded first."""
+
+from collections.abc import Hashable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from hashlib import sha256
+from typing import Annotated, Any
+from urllib.parse import urlencode
+
+import msgspec
+from msgspec import Meta, Raw, Struct
+from msgspec.structs import replace
+
+from sidecar.clicks.implicit import marks_from_clicks
+from sidecar.cluster.cache import VectorCache
+from sidecar.cluster.client import path_of
+from sidecar.cluster.failures import http_failure
+from sidecar.cluster.ids import ENGINE_ID, IdReader
+from sidecar.cluster.relay import CallersCluster, Relay, Reply
+from sidecar.cluster.search import Target
+from sidecar.errors import InputError, SidecarError, suggest
+from sidecar.feedback.places import text_clauses
+from sidecar.feedback.settings import Feedback
+from sidecar.model import Json, Mark
+from sidecar.settings.schema import Settings
+from sidecar.systems.expander import Ask, Expanded, Expander
+
+SEARCHES_AT_ONCE = 64
+# What the engine answers to a query that it cannot run, such as one with too many clauses.
+QUERY_REFUSED = (400, 500)
+
+
+class Call(Struct, frozen=True):
+    """`options` are those of the URL."""
+
+    index: str
+    options: Mapping[str, str]
+    body: bytes
+    credentials: Mapping[str, str]
+    tracing: Mapping[str, str]
+
+
+class Wanted(Feedback, frozen=True, forbid_unknown_fields=True):
+    """The `ext.feedback` of a request."""
+
+    text: str | None = None
+    relevant: tuple[str, ...] = ()
+    not_relevant: tuple[str, ...] = ()
+    shown: tuple[str, ...] = ()
+    clicked: tuple[str, ...] = ()
+    id_field: str = ENGINE_ID
+    timeout: Annotated[float, Meta(gt=0)] | None = None
+
+    @property
+    def marks(self) -> list[Mark]:
+        return [
+            *marks_from_clicks(self.shown, self.clicked),
+            *Mark.from_ids(self.relevant, self.not_relevant),
+        ]
+
+
+class _CallersCache(VectorCache):
+    """One caller's part of a cache, so that all callers together stay within its size."""
+
+    def __init__(self, whole: VectorCache, credentials: Mapping[str, str]) -> None:
+        self._whole = whole
+        self._caller = sha256(msgspec.json.encode(credentials)).digest()
+
+    def get(self, key: Hashable) -> Any:
+        return self._whole.get((self._caller, key))
+
+    def put(self, key: Hashable, value: object, size: int) -> None:
+        self._whole.put((self._caller, key), value, size)
+
+
+class Searches:
+    """Nothing is tried twice or made to wait for a throttle: the caller has its own patience."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._budget = settings.service.feedback_timeout
+        self._relay = Relay(settings.cluster)
+        self._cluster = CallersCluster(
+            settings.cluster,
+            timeout=self._budget,
+            retries=0,
+            max_concurrent_searches=4 * SEARCHES_AT_ONCE,
+            max_searches_per_second=None,
+        )
+        self._cache = VectorCache(settings.service.cache_megabytes, settings.service.cache_seconds)
+        self._expanding = ThreadPoolExecutor(SEARCHES_AT_ONCE)
+
+    def answer(self, call: Call) -> Reply:
+        if not (split := _split(call.body)):
+            return self._send(call, call.body)
+        request, wanted = split
+        expanded = self._expand_in_time(call, request, wanted, wanted.marks)
+        if isinstance(expanded, Expanded):
+            reply = self._send(call, msgspec.json.encode(expanded.request))
+            if reply.status not in QUERY_REFUSED or expanded.request == request:
+                done = {"applied": True, "added_terms": expanded.terms, "ignored_marks": expanded.ignored}
+                return _with_feedback(reply, done)
+            expanded = f"the expanded search was refused: {http_failure(reply.status, reply.body)}"
+        reply = self._send(call, msgspec.json.encode(request))
+        return _with_feedback(reply, {"applied": False, "added_terms": [], "reason": expanded})
+
+    def _send(self, call: Call, body: bytes) -> Reply:
+        target = path_of(call.index, "_search") + (f"?{urlencode(call.options)}" if call.options else "")
+        return self._relay.post(target, body, {**call.credentials, **call.tracing})
+
+    def _expand_in_time(self, call: Call, request: Json, wanted: Wanted, marks: list[Mark]) -> Expanded | str:
+        """The expansion, or the reason why there is none."""
+        budget = min(wanted.timeout or self._budget, self._budget)
+        work = self._expanding.submit(self._expand, call, request, wanted, marks)
+        try:
+            return work.result(budget)
+        except TimeoutError:
+            work.cancel()
+            return f"expansion ran past its time budget of {budget:g} s"
+        except SidecarError as error:
+            return str(error)
+        except (AttributeError, LookupError, TypeError, ValueError):
+            # A body is any JSON at all, and it is the engine that says what is wrong with one.
+            return "feedback cannot read the structure of this request"
+
+    def _expand(self, call: Call, request: Json, wanted: Wanted, marks: list[Mark]) -> Expanded:
+        if "q" in call.options:
+            raise InputError("feedback cannot act on a query in the URL: put it in the body")
+        # A pipeline may filter, so the search for feedback documents must pass through it too.
+        pipeline = {key: value for key, value in call.options.items() if key == "search_pipeline"}
+        searched = dict.fromkeys(field for place in text_clauses(request) for field in place.boosts)
+        expander = Expander(
+            Target(self._cluster.acting_for({**call.credentials, **call.tracing}, call.options), call.index),
+            wanted if wanted.fields else replace(wanted, fields=tuple(searched)),
+            _CallersCache(self._cache, call.credentials),
+            IdReader(wanted.id_field),
+        )
+        expanded = expander.expand(Ask(request | pipeline, wanted.text, marks))
+        return replace(expanded, request={key: expanded.request[key] for key in request})
+
+
+def _split(body: bytes) -> tuple[Json, Wanted] | None:
+    """The request without its `ext.feedback`, and that; None where it has none."""
+    if b'"feedback"' not in body:
+        return None
+    try:
+        request = msgspec.json.decode(body, type=Json)
+        given = request["ext"]["feedback"]
+    except (ValueError, LookupError, TypeError):
+        return None
+    del request["ext"]["feedback"]
+    if not request["ext"]:
+        del request["ext"]
+    return request, _wanted(given)
+
+
+def _wanted(given: object) -> Wanted:
+    if not isinstance(given, dict):
+        raise InputError('ext.feedback must be an object, such as {"source": "top", "fields": ["title"]}')
+    if unknown := sorted(given.keys() - Wanted.__struct_fields__):
+        raise InputError(
+            f"unknown key ext.feedback.{unknown[0]}; {suggest(unknown[0], Wanted.__struct_fields__)}"
+        )
+    source = "marks" if any(given.get(key) for key in ("relevant", "not_relevant", "clicked")) else None
+    try:
+        wanted = msgspec.convert({"source": source or "top"} | given, Wanted)
+    except msgspec.ValidationError as error:
+        raise InputError(f"ext.feedback: {error}") from None
+    if source and wanted.source != source:
+        raise InputError('ext.feedback has marks, which its source would ignore: use "source": "marks"')
+    return wanted
+
+
+def _with_feedback(reply: Reply, feedback: Json) -> Reply:
+    """Only the top level is parsed. A failure, or a reply that is not JSON, stays as it is."""
+    if reply.status == 200:
+        with suppress(ValueError):
+            parts = msgspec.json.decode(reply.body, type=dict[str, Raw])
+            ext = msgspec.json.decode(parts.get("ext", b"{}"), type=Json) | {"feedback": feedback}
+            body = msgspec.json.encode({**parts, "ext": ext})
+            return reply._replace(body=msgspec.json.format(body) if reply.body.startswith(b"{\n") else body)
+    return reply
