@@ -9,8 +9,8 @@ from dataclasses import replace
 
 import polars as pl
 
-from sidecar.formats.grid import HEADER_WITHIN, Row, known_cells, table_from_grid, to_grid
-from sidecar.formats.source import LINE, Source, Table, extension
+from sidecar.formats.grid import HEADER_WITHIN, Row, Split, known_cells, table_from_rows
+from sidecar.formats.source import LINE, Source, Table, extension, text_schema
 from sidecar.formats.text import MAX_LINE
 
 _SEPARATORS = "\t;,|"
@@ -52,9 +52,25 @@ def split_rows(source: Source, lines: Iterable[str], separator: str) -> Iterator
         ) from error
 
 
-def _split_plainly(source: Source, separator: str) -> pl.DataFrame:
-    lines = pl.read_lines(source.utf8, name="cells", row_index_name=LINE, row_index_offset=1)
-    return lines.with_columns(pl.col("cells").str.split(separator))
+def split_cells(
+    data: bytes, separator: str, quote: str | None, schema: pl.Schema, skip: int = 0
+) -> pl.DataFrame:
+    """LINE and the first cells of each line after the first `skip`, null where they do not fit their type."""
+    # polars takes bytes that start with x^ for zlib.
+    shield = data.startswith(b"x")
+    return pl.read_csv(
+        b"\n" + data if shield else data,
+        has_header=False,
+        separator=separator,
+        quote_char=quote,
+        schema=schema,
+        skip_lines=skip + shield,
+        ignore_errors=True,
+        truncate_ragged_lines=True,
+        extra_columns="ignore",
+        missing_columns="insert",
+        raise_if_empty=False,
+    ).with_row_index(LINE, skip + 1)
 
 
 def _quotes_are_text(source: Source, separator: str) -> bool:
@@ -63,18 +79,31 @@ def _quotes_are_text(source: Source, separator: str) -> bool:
     return b'"' not in source.utf8 or (separator == "\t" and bool(re.search(stray, source.utf8, re.M)))
 
 
-def read(source: Source, text: str | None = None) -> Table:
+def _is_regular(text: str, separator: str) -> bool:
+    """Whether each row is one line and is quoted by the book, which polars needs."""
+    cell = rf'(?:"(?:[^"\r\n]|"")*"|[^"\r\n{separator}]*)'
+    return bool(pl.Series([text]).str.contains(rf"\A(?:{cell}[\r\n{separator}])*{cell}\z").item())
+
+
+def read(source: Source) -> Table:
     separator = find_separator(source, source.head)
+
+    def by_polars(quote: str | None) -> Split:
+        return lambda names, skip: split_cells(source.utf8, separator, quote, text_schema(names), skip)
+
+    rows: Iterator[Row]
+    split: Split | None
     if _quotes_are_text(source, separator):
-        grid = _split_plainly(source, separator)
+        rows = enumerate((line.decode().split(separator) for line in io.BytesIO(source.utf8)), 1)
+        split = by_polars(None)
     else:
-        grid = to_grid(split_rows(source, io.StringIO(text or source.text, newline=""), separator))
-    table = table_from_grid(source, grid)
-    cells = pl.exclude(LINE)
+        rows = split_rows(source, io.StringIO(source.text, newline=""), separator)
+        split = by_polars('"') if _is_regular(source.text, separator) else None
+    table = table_from_rows(source, rows, split)
     frame = table.frame
     if b"'" in source.utf8:
-        unguarded = cells.str.replace(f"^'({_RISKY_START})", "${1}").str.replace(f"({_RISKY_END})'$", "${1}")
-        frame = frame.with_columns(unguarded)
+        cells = pl.exclude(LINE).str.replace(f"^'({_RISKY_START})", "${1}")
+        frame = frame.with_columns(cells.str.replace(f"({_RISKY_END})'$", "${1}"))
     return replace(table, frame=frame, decimal_comma=separator == ";")
 
 

@@ -1,15 +1,13 @@
 """Reading a collection's documents, one at a time."""
 
 from collections.abc import Iterator
-from itertools import chain, islice
 from pathlib import Path
 
+from sidecar.formats.batches import read_batches
 from sidecar.formats.columns import USUAL_NAMES, simplify
-from sidecar.formats.delimited import find_separator, split_rows
-from sidecar.formats.grid import HEADER_WITHIN, find_header
 from sidecar.formats.options import DEFAULTS, FileOptions
 from sidecar.formats.records import decode_lines, to_cell
-from sidecar.formats.source import Source, extension
+from sidecar.formats.source import LINE, Source, extension
 from sidecar.formats.text import stream_lines
 from sidecar.model import Json
 
@@ -22,8 +20,8 @@ def read_documents(path: Path, options: FileOptions = DEFAULTS) -> Iterator[tupl
         packed = path / "corpus.jsonl.gz"
         path = packed if packed.exists() else path / "corpus.jsonl"
     source = Source(path, options)
-    lines = stream_lines(path, options.encoding)
-    records = _rows(source, lines) if extension(path) in (".csv", ".tsv") else decode_lines(source, lines)
+    is_json = extension(path) in (".jsonl", ".ndjson", ".json")
+    records = decode_lines(source, stream_lines(path, options.encoding)) if is_json else _rows(source)
     id_name = None
     for line, record in records:
         id_name = id_name or _id_name(source, record, line)
@@ -48,16 +46,9 @@ def _id_name(source: Source, record: Json, line: int) -> str:
     )
 
 
-def _rows(source: Source, lines: Iterator[str]) -> Iterator[tuple[int, Json]]:
-    head = list(islice(lines, HEADER_WITHIN))
-    split = split_rows(source, chain(head, lines), find_separator(source, head))
-    rows = ((line, [cell.strip() for cell in cells]) for line, cells in split if "".join(cells).strip())
-    top = list(islice(rows, HEADER_WITHIN))
-    header_line, names = find_header(source, top) if top else (0, [])
-    for line, cells in chain(top, rows):
-        if line > header_line:
-            if any(cells[len(names) :]):
-                raise source.error(
-                    "there are more cells than columns: quote a cell that holds the separator", line
-                )
-            yield line, {name: cell for name, cell in zip(names, cells, strict=False) if name and cell}
+def _rows(source: Source) -> Iterator[tuple[int, Json]]:
+    for table in read_batches(source.path, source.options, ("title", "name", "description")):
+        names = table.frame.columns
+        for row in table.frame.iter_rows():
+            record = {name: cell for name, cell in zip(names, row, strict=True) if cell is not None}
+            yield record.pop(LINE), record

@@ -71,7 +71,7 @@ def disagreements(grades: pl.DataFrame, *keys: str) -> pl.DataFrame:
 def one_grade_a_pair(table: Table, rows: pl.DataFrame, raters: Raters) -> pl.DataFrame:
     rows = without_overruled_clicks(rows)
     if rows.select(pl.struct(PAIR).n_unique()).item() == rows.height:
-        return rows
+        return rows.select(*PAIR, "grade", "source")
     rows = rows.with_columns(first_line=pl.col(LINE).first().over(*PAIR, "rater"))
     table.refuse(
         disagreements(rows, *PAIR, "rater"),

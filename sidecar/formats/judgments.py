@@ -19,6 +19,9 @@ from sidecar.model import Judgments
 
 log = logging.getLogger(__name__)
 
+# The last two are how databases export a blank.
+_BLANKS = ("", "NULL", r"\N")
+_RATER_WORDS = ("rater", "rating", "judge", "grade", "assessor", "annotator")
 _SUSPECT_IDS = {
     r"^\s|\s$": "has a space at one end, which counts as part of it",
     r"^\d\.\d+[eE]\+?\d\d$": "looks like a long id that a spreadsheet rounded: format the column as text",
@@ -57,7 +60,7 @@ def judgments_in(table: Table) -> Judgments:
     table.require("doc_id")
     by_rater = _rater_columns(table)
     rows = pl.concat(_rows(table, name) for name in by_rater) if by_rater else _rows(table)
-    graded = rows.filter(pl.col("grade").str.strip_chars() != "")
+    graded = rows.filter(~pl.col("grade").str.strip_chars().is_in(_BLANKS))
     table.refuse(graded.filter(pl.col("query_id").is_null()), "there is a grade but no query")
     table.refuse(graded.filter(pl.col("doc_id").is_null()), "there is a grade but no document id")
     graded = graded.with_columns(parse_grades(table, graded))
@@ -79,7 +82,7 @@ def _rows(table: Table, rater: str | None = None) -> pl.DataFrame:
 
 
 def _rater_columns(table: Table) -> list[str]:
-    """The columns of a table that has one for each rater in place of one for the grade, as a Quepid book has."""
+    """The raters' columns of a table that has no one column for the grade, as a Quepid book has."""
     chosen = table.source.options.columns.get("grade")
     if chosen and simplify(chosen) not in map(simplify, table.header):
         log.warning("%s has no column %r for the grade", table.source.path, chosen)
@@ -97,9 +100,6 @@ def _rater_columns(table: Table) -> list[str]:
         table.require("grade")
     log.info("%s: these columns are read as raters' grades: %s", table.source.path, ", ".join(raters))
     return raters
-
-
-_RATER_WORDS = ("rat", "judg", "grade", "assessor", "annotator")
 
 
 def _warn_of_suspect_ids(table: Table, rows: pl.DataFrame) -> None:

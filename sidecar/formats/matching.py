@@ -46,4 +46,4 @@ def combine(parts: Sequence[Judgments]) -> Judgments:
 
 
 def judgments_of(grades: pl.DataFrame, queries: tuple[Query, ...]) -> Judgments:
-    return Judgments(grades.select(*GRADES, *(["source"] if grades["source"].count() else [])), queries)
+    return Judgments(grades if grades["source"].count() else grades.drop("source"), queries)

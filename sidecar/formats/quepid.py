@@ -33,7 +33,8 @@ def _record(entry: Json) -> Json:
 
 def read_csv(source: Source) -> Table:
     """Quepid doubles every quote but wraps only the cells that hold a comma or a line break."""
-    return delimited.read(source, _CELL.sub(lambda cell: f'"{cell[1]}"' if cell[1] else cell[0], source.text))
+    wrapped = _CELL.sub(lambda cell: f'"{cell[1]}"' if cell[1] else cell[0], source.text)
+    return delimited.read(source.excerpt(wrapped))
 
 
 def write(judgments: Judgments) -> bytes:

@@ -1,12 +1,14 @@
 """JSON Lines, and JSON that is a list of records or a map from query to document to number."""
 
 from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from types import NoneType
 from typing import Any
 
 import msgspec
 import polars as pl
 
-from sidecar.formats.source import LINE, Source, Table
+from sidecar.formats.source import BATCH_ROWS, LINE, Source, Table
 from sidecar.model import Json
 
 MAX_NESTING = 100
@@ -18,7 +20,7 @@ def decode_json(source: Source, text: str | bytes, line: int | None = None) -> A
     data = text.encode() if isinstance(text, str) else text
     try:
         value = msgspec.json.decode(data)
-        if data.count(b"[") + data.count(b"{") > MAX_NESTING and _too_deep(value):
+        if len(data) > MAX_NESTING and data.count(b"[") + data.count(b"{") > MAX_NESTING and _too_deep(value):
             raise RecursionError
     except RecursionError:
         raise source.error(f"the JSON is nested over {MAX_NESTING} levels deep: flatten it", line) from None
@@ -56,6 +58,8 @@ def to_cell(value: object) -> str | None:
     """A value as text. A whole number has no point, since it may be an id."""
     if value is None or isinstance(value, str):
         return value or None
+    if type(value) is int:
+        return str(value)
     if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
         return str(int(value))
     return msgspec.json.encode(value).decode().strip('"')
@@ -74,24 +78,24 @@ def _flatten(record: Json) -> list[Json]:
 
 
 def table_from_records(source: Source, records: Iterable[tuple[int, Json]], unit: str = "entry") -> Table:
-    lines: list[int] = []
-    columns: dict[str, list[str | None]] = {}
-    for line, nested in records:
-        for record in _flatten(nested):
-            for name, value in record.items():
-                if name not in columns:
-                    source.check_width(len(columns) + 1)
-                    columns[name] = []
-                cells = columns[name]
-                if len(cells) < len(lines):
-                    cells.extend([None] * (len(lines) - len(cells)))
-                cells.append(to_cell(value))
-            lines.append(line)
-    if not columns:
-        raise source.error("the file holds no records")
-    padded = {name: cells + [None] * (len(lines) - len(cells)) for name, cells in columns.items()}
-    frame = pl.DataFrame(padded, schema=dict.fromkeys(padded, pl.String))
-    return Table(source, frame.with_columns(pl.Series(LINE, lines, pl.UInt32)), unit)
+    frames, remaining = [], iter(records)
+    names: dict[str, None] = {}
+    while batch := list(islice(remaining, BATCH_ROWS)):
+        if not all(record.keys().isdisjoint(_NESTED_GRADES) for _, record in batch):
+            batch = [(line, flat) for line, record in batch for flat in _flatten(record)]
+        rows = [record for _, record in batch]
+        names |= dict.fromkeys(chain.from_iterable(rows))
+        source.check_width(len(names))
+        columns = {name: _column([row.get(name) for row in rows]) for name in names}
+        frames.append(pl.DataFrame(columns | {LINE: pl.Series([line for line, _ in batch], dtype=pl.UInt32)}))
+    if not names:
+        raise source.error("there are no records in it")
+    return Table(source, pl.concat(frames, how="diagonal"), unit)
+
+
+def _column(values: list[Any]) -> pl.Series:
+    is_text = set(map(type, values)) <= {str, NoneType}
+    return pl.Series(values if is_text else list(map(to_cell, values)), dtype=pl.String).replace("", None)
 
 
 def entries(source: Source, holder: Any, *keys: str) -> list[Json]:

@@ -1,30 +1,33 @@
 """A user's file, opened once, and the table that every format makes of it."""
 
-from collections.abc import Collection
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from functools import cached_property
+from io import BytesIO
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import polars as pl
+from msgspec.structs import replace
 
 from sidecar.errors import InputError
 from sidecar.formats.columns import KNOWN_NAMES, find_roles, simplify
 from sidecar.formats.options import DEFAULTS, FileOptions, Raters
-from sidecar.formats.text import decode, read_bytes
+from sidecar.formats.text import BLOCK_BYTES, decode, read_bytes, read_start, reading
 
 LINE = "__line__"
 MAX_COLUMNS = 1000
+BATCH_ROWS = 50_000
 _HEAD_BYTES = 64 * 1024
 
 
 @dataclass(frozen=True)
 class Source:
-    """`header_names` are the simplified names by which a header is told from a title above it."""
+    """`header_names` add to the usual names by which a header is told from a title above it."""
 
     path: Path
     options: FileOptions = DEFAULTS
-    header_names: Collection[str] = KNOWN_NAMES
+    header_names: tuple[str, ...] = ()
 
     @cached_property
     def data(self) -> bytes:
@@ -36,26 +39,77 @@ class Source:
 
     @cached_property
     def utf8(self) -> bytes:
-        """The text for polars, with Unix line ends. A large run is ASCII, and is then not copied."""
-        data = self.data if self.data.isascii() and not self.options.encoding else self.text.encode()
+        """The text for polars, with Unix line ends."""
+        return self._to_utf8(self.data)
+
+    def _to_utf8(self, data: bytes) -> bytes:
+        if self.options.encoding or not data.isascii():
+            data = decode(self.path, data, self.options.encoding).encode()
         return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
+
+    @cached_property
+    def _plain_start(self) -> bytes | None:
+        """The start of a large file of plain lines, which need never be in memory as a whole."""
+        start = read_start(self.path, _HEAD_BYTES)
+        is_plain = len(start) == _HEAD_BYTES and start.isascii() and b"\n" in start and b"\0" not in start
+        return start if is_plain else None
+
+    @property
+    def magic(self) -> bytes:
+        return (self._plain_start or self.data)[:4]
 
     @cached_property
     def head(self) -> list[str]:
         """The first lines that are not blank."""
-        lines = self.utf8[:_HEAD_BYTES].decode(errors="ignore").split("\n")
-        return [line for line in lines if line.strip()]
+        start = self._to_utf8(self._plain_start) if self._plain_start else self.utf8[:_HEAD_BYTES]
+        return [line for line in start.decode(errors="ignore").split("\n") if line.strip()]
+
+    def blocks(self) -> Iterator[bytes]:
+        """`utf8`, some whole lines at a time."""
+        with reading(self.path), self.path.open("rb") if self._plain_start else BytesIO(self.utf8) as stream:
+            while block := stream.read(BLOCK_BYTES) + stream.readline():
+                yield self._to_utf8(block) if self._plain_start else block
 
     @cached_property
     def known_names(self) -> set[str]:
-        return {*self.header_names, *map(simplify, self.options.columns.values())}
+        return {*KNOWN_NAMES, *map(simplify, (*self.header_names, *self.options.columns.values()))}
 
     def error(self, cause: str, line: int | None = None, unit: str = "line") -> InputError:
         return InputError(f"{self.path}, {unit} {line}: {cause}" if line else f"{self.path}: {cause}")
 
+    def excerpt(self, content: str, skipped: int = 0) -> "Source":
+        return Excerpt(self.path, replace(self.options, encoding=None), self.header_names, content, skipped)
+
     def check_width(self, columns: int) -> None:
         if columns > MAX_COLUMNS:
             raise self.error(f"there are over {MAX_COLUMNS:,} columns: keep those that are needed")
+
+
+@dataclass(frozen=True)
+class Excerpt(Source):
+    """Text that stands in for a file. `skipped` lines of the file come before its data."""
+
+    content: str = ""
+    skipped: int = 0
+
+    @cached_property
+    def text(self) -> str:
+        return self.content
+
+    @cached_property
+    def data(self) -> bytes:
+        return self.content.encode()
+
+    @cached_property
+    def _plain_start(self) -> None:
+        return None
+
+    def error(self, cause: str, line: int | None = None, unit: str = "line") -> InputError:
+        return super().error(cause, line and line + self.skipped, unit)
+
+
+def text_schema(names: Iterable[str]) -> pl.Schema:
+    return pl.Schema(dict.fromkeys(names, pl.String()))
 
 
 def extension(path: Path) -> str:
@@ -89,9 +143,6 @@ class Table:
             role
         )
 
-    def with_frame(self, frame: pl.DataFrame) -> Self:
-        return replace(self, frame=frame)
-
     def require(self, *roles: str) -> None:
         """Refuse a table that has a column for none of the roles."""
         if not self.roles.keys() & roles:
@@ -107,6 +158,9 @@ class Table:
 
     def numbers(self, cells: pl.Series, lines: pl.Series, mend: str = "") -> pl.Series:
         """The cells as finite numbers, null where blank. The series' name says what they are."""
+        values = cells.cast(pl.Float64, strict=False)
+        if values.is_finite().sum() == cells.count():
+            return values
         values = to_numbers(cells)
         rows = pl.DataFrame({LINE: lines, "cell": cells, "value": values})
         cell = pl.col("cell")
@@ -125,9 +179,6 @@ _BLANK = pl.lit(None, pl.String)
 
 def to_numbers(cells: pl.Series) -> pl.Series:
     """Numbers as people type them; null for anything else."""
-    values = cells.cast(pl.Float64, strict=False)
-    if values.null_count() == cells.null_count():
-        return values
     plain = cells.str.normalize("NFKC").str.strip_chars().str.replace_many([",", "−"], [".", "-"])
     return plain.cast(pl.Float64, strict=False)
 

@@ -1,7 +1,7 @@
 """Which format a file has, and the table that it holds."""
 
 import re
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from sidecar.errors import InputError, suggest
@@ -19,7 +19,6 @@ from sidecar.formats import (
     workbench,
     workbook,
 )
-from sidecar.formats.columns import KNOWN_NAMES, simplify
 from sidecar.formats.delimited import to_csv as to_csv
 from sidecar.formats.grid import known_cells
 from sidecar.formats.options import DEFAULTS, FileOptions
@@ -58,7 +57,7 @@ def recognise(source: Source, named: str | None = None) -> str:
     """The file's format, from its content, unless it is named."""
     if named not in (None, *READERS, *RUN_FORMATS):
         raise InputError(f"{named!r} is not a format: {suggest(named or '', [*READERS, *RUN_FORMATS])}")
-    if binary := _MAGIC.get(source.data[:4]):
+    if binary := _MAGIC.get(source.magic):
         return named or binary
     if not source.head:
         raise source.error("the file is empty")
@@ -67,7 +66,7 @@ def recognise(source: Source, named: str | None = None) -> str:
 
 def _json_format(source: Source) -> str | None:
     first = source.head[0].strip()
-    if rank_eval.REQUEST_LINE.match(source.utf8):
+    if rank_eval.REQUEST_LINE.match(first.encode()):
         return "rank-eval"
     is_json_lines = extension(source.path) in (".jsonl", ".ndjson")
     looks_like_json = re.match(r'\{\s*("|$)|\[\s*(\{|$)', first)
@@ -119,6 +118,5 @@ def table_of(source: Source, format: str) -> Table:
 
 def read_table(path: Path, options: FileOptions = DEFAULTS, header_names: Iterable[str] = ()) -> Table:
     """Any file as columns of text. `header_names` help to find a header that has a title above it."""
-    names: Collection[str] = KNOWN_NAMES | set(map(simplify, header_names))
-    source = Source(path, options, names)
+    source = Source(path, options, tuple(header_names))
     return table_of(source, recognise(source))

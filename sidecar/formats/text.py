@@ -5,7 +5,6 @@ import io
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 from itertools import chain
 from pathlib import Path
 
@@ -16,7 +15,7 @@ MAX_BYTES = 2 * 1024**3
 MAX_EXPANSION = 200
 MAX_LINE = 64 * 1024**2
 _ALWAYS_ALLOWED = 64 * 1024**2
-_SAMPLE = 1024**2
+BLOCK_BYTES = 8 * 1024**2
 _GZIP = b"\x1f\x8b"
 
 
@@ -32,7 +31,7 @@ def too_large(path: Path) -> InputError:
 
 
 @contextmanager
-def _reading(path: Path) -> Iterator[None]:
+def reading(path: Path) -> Iterator[None]:
     try:
         yield
     except (OSError, EOFError, zlib.error) as error:
@@ -41,12 +40,21 @@ def _reading(path: Path) -> Iterator[None]:
         raise InputError(f"cannot read {path}: {error}; name its encoding with --encoding") from error
 
 
+def _open(path: Path) -> io.BufferedReader:
+    if path.stat().st_size > MAX_BYTES:
+        raise too_large(path)
+    return path.open("rb")
+
+
+def read_start(path: Path, length: int) -> bytes:
+    """The first bytes as they are stored. A pipe gives none, since it can be read only once."""
+    with reading(path), _open(path) if path.is_file() else io.BytesIO() as stream:
+        return stream.read(length)
+
+
 def read_bytes(path: Path) -> bytes:
-    with _reading(path):
-        if path.stat().st_size > MAX_BYTES:
-            raise too_large(path)
-        with path.open("rb") as stream:
-            data = stream.read(MAX_BYTES + 1)
+    with reading(path), _open(path) as stream:
+        data = stream.read(MAX_BYTES + 1)
         limit = expansion_limit(len(data))
         if data.startswith(_GZIP):
             data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(limit + 1)
@@ -64,14 +72,16 @@ def _encoding(path: Path, data: bytes, named: str | None) -> str:
         return named
     from charset_normalizer import from_bytes
 
-    match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=100).best()
+    # Judging by one character turns off the guesses at what looks natural, which misread short valid files.
+    candidates = ["utf_8", "utf_16", "cp1252"]
+    match = from_bytes(data, 1, 1, threshold=100, cp_isolation=candidates, preemptive_behaviour=False).best()
     if match is None:
         raise InputError(f"{path} is not UTF-8, UTF-16 or Windows-1252: name its encoding with --encoding")
     return match.encoding
 
 
 def decode(path: Path, data: bytes, encoding: str | None = None) -> str:
-    with _reading(path):
+    with reading(path):
         return data.decode(_encoding(path, data, encoding)).removeprefix("\ufeff")
 
 
@@ -79,23 +89,28 @@ def read_text(path: Path, encoding: str | None = None) -> str:
     return decode(path, read_bytes(path), encoding)
 
 
+def stream_blocks(path: Path, encoding: str | None = None) -> Iterator[str]:
+    """The text of a file of any size, some whole lines at a time. Its start decides the encoding."""
+    with reading(path), io.BufferedReader(io.FileIO(path), BLOCK_BYTES) as file:
+        packed = file.peek().startswith(_GZIP)
+        stream = io.BufferedReader(gzip.GzipFile(fileobj=file), BLOCK_BYTES) if packed else file
+        # A cut at a line feed splits no character of UTF-8, and the padding completes one of UTF-16.
+        sample = stream.peek().rpartition(b"\n")[0] or stream.peek()
+        encoding = _encoding(path, sample + bytes(len(sample) % 2), encoding)
+        text, length = io.TextIOWrapper(stream, encoding, newline=""), 0
+        while block := text.read(BLOCK_BYTES):
+            rest = text.readline(MAX_LINE)
+            if len(rest) == MAX_LINE:
+                raise InputError(f"{path} has a line of over {MAX_LINE >> 20} MiB: write one record a line")
+            if packed and length > max(_ALWAYS_ALLOWED, MAX_EXPANSION * path.stat().st_size):
+                raise too_large(path)
+            yield (block if length else block.removeprefix("\ufeff")) + rest
+            length += len(block) + len(rest)
+
+
 def stream_lines(path: Path, encoding: str | None = None) -> Iterator[str]:
-    """The lines of a file of any size, with their ends. Its start decides the encoding."""
-    with _reading(path), path.open("rb") as file:
-        stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(_GZIP) else file
-        sample = stream.read(_SAMPLE) + stream.readline(MAX_LINE)
-        stream.seek(0)
-        # A line of UTF-16 ends one byte after its line feed.
-        text = io.TextIOWrapper(
-            stream, _encoding(path, sample + bytes(len(sample) % 2), encoding), newline=""
-        )
-        lines = iter(partial(text.readline, MAX_LINE), "")
-        for line in chain([next(lines, "").removeprefix("\ufeff")], lines):
-            if len(line) == MAX_LINE:
-                raise InputError(
-                    f"{path} has a line of over {MAX_LINE // 1024**2} MiB: write one record a line"
-                )
-            yield line
+    """The lines of a file of any size, with their ends."""
+    return chain.from_iterable(io.StringIO(block, newline="") for block in stream_blocks(path, encoding))
 
 
 def write_bytes(path: Path, data: bytes) -> None:

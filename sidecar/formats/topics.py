@@ -4,11 +4,9 @@ import html
 import re
 from collections.abc import Iterator, Sequence
 
-import polars as pl
-
 from sidecar.formats.grid import known_cells
 from sidecar.formats.records import table_from_records
-from sidecar.formats.source import LINE, Source, Table
+from sidecar.formats.source import Source, Table
 from sidecar.model import Json, Query
 
 # The classic topics close no tag but <top>, so an XML parser cannot read them.
@@ -37,18 +35,16 @@ def _topics(source: Source) -> Iterator[tuple[int, Json]]:
 
 
 def write_topics(queries: Sequence[Query]) -> bytes:
-    topics = (
-        f'  <topic number="{html.escape(query.id)}">\n    <query>{html.escape(query.text)}</query>\n  </topic>\n'
-        for query in queries
-    )
+    topic = '  <topic number="{}">\n    <query>{}</query>\n  </topic>\n'
+    topics = (topic.format(html.escape(query.id), html.escape(query.text)) for query in queries)
     return f"<topics>\n{''.join(topics)}</topics>\n".encode()
 
 
 def read_list(source: Source) -> Table:
-    lines = pl.read_lines(source.utf8, name="query", row_index_name=LINE, row_index_offset=1)
-    frame = lines.with_columns(pl.col("query").str.strip_chars()).filter(pl.col("query") != "")
-    has_header = known_cells(source, source.head[:1]) > 0
-    return Table(source, frame.slice(has_header))
+    lines = [(number, line.strip()) for number, line in enumerate(source.utf8.decode().split("\n"), 1)]
+    records = [(number, {"query": line}) for number, line in lines if line]
+    has_header = known_cells(source, source.head[:1])
+    return table_from_records(source, records[has_header:], "line")
 
 
 def write_list(queries: Sequence[Query]) -> bytes:

@@ -7,41 +7,29 @@ from urllib.parse import quote, unquote
 import polars as pl
 
 from sidecar.errors import InputError
-from sidecar.formats.source import LINE, Source, Table
+from sidecar.formats.delimited import split_cells
+from sidecar.formats.source import LINE, Source, Table, text_schema
 
 QRELS_LINE = re.compile(r"\s*\S+\s+Q?[\d.]+\s+\S+\s+\S+\s*", re.I)
 RUN_LINE = re.compile(r"\s*\S+\s+(Q?\d+)\s+\S+\s+\d+\s+\S+\s+\S.*|\s*\S+\s+Q0(\s+\S+){3,}\s*", re.I)
 
-_BLOCK_BYTES = 8 * 1024**2
-_QRELS = ("query_id", "iteration", "doc_id", "grade", "surplus")
+_QRELS = ("query_id", "iteration", "doc_id", "grade")
 _RUN = ("query_id", "iteration", "doc_id", "rank", "score")
+_HIT = ("query_id", "doc_id", "score")
+_TIDY_RUN = pl.Schema({**text_schema(_RUN), "rank": pl.Int32(), "score": pl.Float64()})
 
 
-def _blocks(data: bytes) -> Iterator[bytes]:
-    start = 0
-    while start < len(data):
-        end = data.find(b"\n", start + _BLOCK_BYTES) + 1 or len(data)
-        yield data[start:end]
-        start = end
-
-
-def _split(block: bytes, names: tuple[str, ...], line: int) -> pl.DataFrame:
-    lines = pl.read_lines(block, row_index_name=LINE, row_index_offset=line)
-    fields = pl.col("line").str.extract_all(r"[^ \t]+").list.to_struct(fields=names)
-    return lines.select(LINE, fields).unnest("line")
-
-
-def _fields(source: Source, names: tuple[str, ...], needed: int) -> Iterator[Table]:
-    line = 1
-    for block in _blocks(source.utf8):
-        frame = _split(block, names, line)
-        line += frame.height
-        table = Table(source, frame.filter(~pl.col("query_id").str.starts_with("#")))
-        table.refuse(
-            table.frame.filter(pl.col(names[needed - 1]).is_null()),
-            f"a field is missing: expected {' '.join(names[:needed])}",
-        )
-        yield table
+def _fields(source: Source, block: bytes, lines_above: int, needed: tuple[str, ...]) -> Table:
+    """The needed fields as text, and `surplus`: the one after them."""
+    spaced = pl.Series([block.decode()]).str.replace_all("\t", " ", literal=True)
+    tidy = spaced.str.replace_all("  +", " ").str.replace_all("(?m)^ ", "").item().encode()
+    frame = split_cells(tidy, " ", None, text_schema((*needed, "surplus")))
+    frame = frame.with_columns(pl.col(LINE) + lines_above).filter(~pl.col("query_id").str.starts_with("#"))
+    table = Table(source, frame)
+    table.refuse(
+        frame.filter(pl.col(needed[-1]).is_null()), f"a field is missing: expected {' '.join(needed)}"
+    )
+    return table
 
 
 def _unescaped(ids: pl.Series) -> pl.Series:
@@ -50,7 +38,7 @@ def _unescaped(ids: pl.Series) -> pl.Series:
 
 
 def read_qrels(source: Source) -> Table:
-    frame = pl.concat(table.frame for table in _fields(source, _QRELS, 4))
+    frame = _fields(source, source.utf8, 0, _QRELS).frame
     table = Table(source, frame.select(LINE, _unescaped(frame["query_id"]), "doc_id", "grade"))
     table.refuse(
         frame.filter(~pl.col("surplus").str.starts_with("#")),
@@ -61,13 +49,48 @@ def read_qrels(source: Source) -> Table:
 
 def read_rankings(source: Source) -> pl.DataFrame:
     """Rankings in trec_eval's order: by falling score, then by falling id. The rank is ignored."""
-    hits = pl.concat(
-        table.frame.select("query_id", "doc_id", table.numbers(table.frame["score"], table.frame[LINE]))
-        for table in _fields(source, _RUN, 5)
-    )
-    ranked = pl.col("doc_id").sort_by("score", "doc_id", descending=True).alias("doc_ids")
-    rankings = hits.group_by("query_id", maintain_order=True).agg(ranked)
-    return rankings.with_columns(_unescaped(rankings["query_id"]))
+    parts, unfinished = [], _TIDY_RUN.to_frame().select(_HIT)
+    for hits in _hits(source):
+        ranked = _rank(pl.concat([unfinished, hits], rechunk=True))
+        # The block's last query may go on in the next.
+        finished = max(1, ranked.height - 1)
+        parts.append(ranked.head(finished))
+        unfinished = ranked.slice(finished).explode("doc_id", "score")
+    rankings = pl.concat([*parts, _rank(unfinished)])
+    if rankings.is_empty():
+        raise source.error("there are no rankings in it")
+    if rankings["query_id"].is_duplicated().any():
+        gathered = rankings.group_by("query_id", maintain_order=True).agg(pl.all().list.explode())
+        rankings = _rank(gathered.explode("doc_id", "score"))
+    return rankings.select(_unescaped(rankings["query_id"]), doc_ids="doc_id")
+
+
+def _hits(source: Source) -> Iterator[pl.DataFrame]:
+    """Block by block, so that the fields that are not kept never add up."""
+    lines_above = 0
+    for block in source.blocks():
+        frame = split_cells(block.replace(b"\t", b" "), " ", None, _TIDY_RUN)
+        lines = frame.height
+        has_comments = b"#" in block and frame["query_id"].str.starts_with("#").any()
+        # Most runs need no more. A null shows spaces in a row, a blank line or a fault.
+        if has_comments or any(frame.null_count().row(0)) or not frame["score"].is_finite().all():
+            table = _fields(source, block, lines_above, _RUN)
+            frame = table.frame.with_columns(table.numbers(table.frame["score"], table.frame[LINE]))
+        lines_above += lines
+        yield frame.select(_HIT)
+
+
+def _rank(hits: pl.DataFrame) -> pl.DataFrame:
+    """One row for each stretch of hits of one query, with its `doc_id` and `score` as ordered lists."""
+    hits = hits.with_columns(stretch=pl.col("query_id").rle_id()).with_row_index("row")
+    fall = pl.when(pl.col("stretch").diff() == 0).then(-pl.col("score").diff())
+    # Runs are written best first, which leaves only the ties to sort.
+    unsettled = hits.filter((fall < 0).any() | (fall == 0) | (fall.shift(-1) == 0))
+    settled = unsettled.sort("stretch", "score", "doc_id", descending=[False, True, True])
+    order = hits["row"].clone().scatter(unsettled["row"], settled["row"])
+    ordered = hits.with_columns(pl.col("doc_id", "score").gather(order)).set_sorted("stretch")
+    grouped = ordered.group_by("stretch", maintain_order=True).agg(pl.first("query_id"), "doc_id", "score")
+    return grouped.drop("stretch")
 
 
 def refuse_spaced_ids(frame: pl.DataFrame) -> None:

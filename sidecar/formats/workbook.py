@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from sidecar.errors import InputError, suggest
-from sidecar.formats.grid import Row, known_cells, table_from_grid, to_grid, top_rows
+from sidecar.formats.grid import Row, known_cells, table_from_rows, top_rows
 from sidecar.formats.records import to_cell
 from sidecar.formats.source import Source, Table
 from sidecar.formats.text import expansion_limit, too_large
@@ -37,10 +37,10 @@ def read(source: Source) -> Table:
         if wanted and wanted not in book.sheet_names:
             raise source.error(f"there is no sheet {wanted!r}: {suggest(wanted, book.sheet_names)}")
         names = [wanted] if wanted else book.sheet_names
-        grids = {name: to_grid(_rows(book.get_sheet_by_name(name))) for name in names}
+        sheets = {name: list(_rows(book.get_sheet_by_name(name))) for name in names}
     except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
         raise source.error(f"the workbook cannot be read ({error}): save it again as .xlsx or CSV") from error
-    return replace(table_from_grid(source, _choose(source, grids)), unit="row")
+    return replace(table_from_rows(source, iter(_choose(source, sheets))), unit="row")
 
 
 def _check_size(source: Source) -> None:
@@ -78,20 +78,20 @@ def _rows(sheet: "CalamineSheet") -> Iterator[Row]:
     return enumerate((row[margin:] for row in rows), 1)
 
 
-def _choose(source: Source, grids: dict[str, pl.DataFrame]) -> pl.DataFrame:
+def _choose(source: Source, sheets: dict[str, list[Row]]) -> list[Row]:
     """The sheet with the most usual column names."""
     merits = {
-        name: max((known_cells(source, cells) for _, cells in top_rows(grid)), default=-1)
-        for name, grid in grids.items()
+        name: max((known_cells(source, cells) for _, cells in top_rows(rows)), default=-1)
+        for name, rows in sheets.items()
     }
     best, *rivals = (name for name, merit in merits.items() if merit == max(merits.values()))
     if rivals and merits[best] > 0:
         raise source.error(
             f"the sheets {best!r} and {rivals[0]!r} both hold a table: choose one with --sheet"
         )
-    if len(grids) > 1:
+    if len(sheets) > 1:
         log.info("%s: reading the sheet %r; --sheet chooses another", source.path, best)
-    return grids[best]
+    return sheets[best]
 
 
 def write(frame: pl.DataFrame) -> bytes:

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, TypeAlias
 
 import polars as pl
 
@@ -32,7 +32,11 @@ from sidecar.model import MEASUREMENTS, Judgments, Query, Run
 log = logging.getLogger(__name__)
 
 
-class Target(NamedTuple):
+Content: TypeAlias = Judgments | Sequence[Query] | Run
+
+
+@dataclass(frozen=True)
+class Target:
     """What some formats need beyond the content."""
 
     path: Path
@@ -145,7 +149,7 @@ EXTENSIONS: dict[Kind, dict[str, str]] = {
 
 def write(
     kind: Kind,
-    content: Judgments | Sequence[Query] | Run,
+    content: Content,
     path: Path,
     format: str | None = None,
     index: str | None = None,
@@ -168,7 +172,7 @@ def write(
     return format
 
 
-def _features(content: Judgments | Sequence[Query] | Run) -> dict[str, object]:
+def _features(content: Content) -> dict[str, object]:
     """For each key of LOSSES that applies, whether the content has that to lose."""
     if isinstance(content, Run):
         return {

@@ -1,0 +1,59 @@
+"""Tables too large for memory, a part at a time."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import polars as pl
+
+from sidecar.formats import parquet
+from sidecar.formats.options import DEFAULTS, FileOptions
+from sidecar.formats.source import LINE, Source, Table, extension
+from sidecar.formats.tables import read_table, recognise, table_of
+from sidecar.formats.text import MAX_LINE, stream_blocks
+
+_STREAMED = (".csv", ".tsv", ".jsonl", ".ndjson")
+
+
+def read_batches(
+    path: Path, options: FileOptions = DEFAULTS, header_names: Iterable[str] = ()
+) -> Iterator[Table]:
+    """What `read_table` gives, in parts. A part of JSON Lines has only the columns that its lines have."""
+    source = Source(path, options, tuple(header_names))
+    if path.suffix.lower() == ".parquet":
+        yield from parquet.read_batches(source)
+    elif extension(path) in _STREAMED:
+        yield from _text_batches(source)
+    else:
+        yield read_table(path, options, source.header_names)
+
+
+def _text_batches(source: Source) -> Iterator[Table]:
+    header, format, lines_read = "", None, 0
+    for block in _whole_rows(source):
+        skipped = lines_read - header.count("\n")
+        part = source.excerpt(header + block, skipped)
+        format = format or recognise(part)
+        table = table_of(part, format)
+        if not lines_read and format != "jsonl":
+            above = (table.frame[LINE].head(1).sum() or 0) - 1
+            header = "".join(f"{line}\n" for line in part.utf8.decode().split("\n")[: int(above)])
+        lines_read += block.count("\n") or block.count("\r")
+        yield replace(table, source=source, frame=table.frame.with_columns(pl.col(LINE) + skipped))
+    if format is None:
+        raise source.error("the file is empty")
+
+
+def _whole_rows(source: Source) -> Iterator[str]:
+    """Blocks that do not end inside a quoted cell, as far as counting quotes can tell."""
+    has_quoted_cells = extension(source.path) in (".csv", ".tsv")
+    pending = ""
+    for block in stream_blocks(source.path, source.options.encoding):
+        pending += block
+        if has_quoted_cells and pending.count('"') % 2 and len(pending) < MAX_LINE:
+            continue
+        if not pending.isspace():
+            yield pending
+            pending = ""
+    if pending.strip():
+        yield pending
