@@ -35,10 +35,10 @@ def check(folder):
     sidecar = folder / "env/bin/sidecar"
     run(sidecar, "--help", cwd=folder)
     with throwaway_engine() as engine:
-        run(sidecar, "demo", "--url", engine.url, cwd=folder)
+        run(sidecar, "demo", "--url", engine.url, "--index", "sidecar-wheel-check", "--replace", cwd=folder)
         result = json.loads(run(sidecar, "evaluate", "--format", "json", cwd=folder / "sidecar-demo"))
     score = result["systems"]["production"]["mean"]["nDCG@10"]
-    if not (score > 0 and (folder / "sidecar-demo/report/index.html").is_file()):
+    if not (score > 0 and (folder / "sidecar-demo/demo-report/index.html").is_file()):
         sys.exit("the demo ran from the wheel, but found nothing or left no report")
     print(f"{wheel.name} is whole, and scores nDCG@10 {score:.4f} on the sample data")
 

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 
+from sidecar.cluster.settings import public_url
 from sidecar.errors import SettingsError, needs_extra, suggest
 from sidecar.sandbox.probe import product_name
 
@@ -31,8 +32,7 @@ def throwaway_engine(url: str | None = None) -> Iterator[Engine]:
     SIDECAR_TEST_ENGINE=container or local rules out the other one. SIDECAR_TEST_IMAGE names the image.
     """
     if url := url or os.environ.get("SIDECAR_TEST_URL"):
-        # What stands before an @ is a password.
-        yield Engine(url, f"the given engine at {url.rpartition('@')[2]}", given=True)
+        yield Engine(url, f"the given engine at {public_url(url)}", given=True)
         return
     kind = os.environ.get("SIDECAR_TEST_ENGINE") or "auto"
     if kind not in KINDS:

@@ -1,0 +1,49 @@
+"""The sample shop, copied into a folder where a user can go on with it."""
+
+import shutil
+from pathlib import Path
+
+import tomli_w
+
+from sidecar.cluster.settings import public_url
+from sidecar.errors import InputError
+from sidecar.formats.atomic import replacing
+
+SAMPLE = Path(__file__).parent / "sample"
+SETTINGS = "sidecar.toml"
+# The lines of the settings that the demo wrote last. Those that still stand are the demo's to change.
+WRITTEN = ".demo-lines"
+SAMPLE_LINES = b'url = "http://localhost:9200"\nindex = "sidecar-demo"\n'
+
+
+def leave_shop(folder: Path, url: str, index: str) -> None:
+    """Add the files that `folder` lacks, and point the settings at the engine unless a user moved them."""
+    settings, written = folder / SETTINGS, folder / WRITTEN
+    lines = tomli_w.dumps({"url": public_url(url), "index": index}).encode()
+    last = written.read_bytes() if settings.exists() else SAMPLE_LINES
+    copy_missing(SAMPLE, folder)
+    content = settings.read_bytes()
+    for old, new in zip(last.splitlines(), lines.splitlines(), strict=True):
+        content = content.replace(old, new, 1)
+    for path, replacement in ((settings, content), (written, lines)):
+        with replacing(path) as scratch:
+            scratch.write_bytes(replacement)
+
+
+def copy_missing(source: Path, folder: Path) -> None:
+    for file in filter(Path.is_file, source.rglob("*")):
+        if not (target := folder / file.relative_to(source)).exists():
+            with replacing(target) as scratch:
+                shutil.copyfile(file, scratch)
+
+
+def require_own_folder(folder: Path) -> None:
+    """Sample judgments and staged nights must not end up in a real project."""
+    if (folder / SETTINGS).exists() and not (folder / WRITTEN).exists():
+        raise InputError(f"{folder} holds settings that are not the demo's: name another folder with --dir")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(
+            f"cannot make {folder} ({error.strerror}): name another folder with --dir"
+        ) from error
