@@ -177,6 +177,3 @@ def _doubts(scores: Scores, judgments: Judgments) -> Iterator[str]:
             "none of the hits is judged, so the id field is probably wrong (check id_field): "
             f"hits have ids like {returned[0]!r} and judgments like {judgments.grades['doc_id'][0]!r}"
         )
-
-
-_some, _without = some, without

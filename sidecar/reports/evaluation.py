@@ -11,6 +11,7 @@ from sidecar.evaluation.intervals import CONFIDENCE, Estimate
 from sidecar.evaluation.scores import Evaluation, Scores
 from sidecar.model import Json
 from sidecar.reports.blocks import Block, Line, Report, Table
+from sidecar.reports.feedback import FeedbackReport
 
 JSON_FORMAT = 1
 CLICK_BIAS = "Judgments inferred from clicks favour the ranking that produced the clicks."
@@ -29,6 +30,10 @@ class EvaluationReport(Report):
     def _tags(self) -> dict[str, groups.Group]:
         return groups.by_tag(self.evaluation)
 
+    @cached_property
+    def _feedback(self) -> FeedbackReport:
+        return FeedbackReport(self.evaluation)
+
     def blocks(self) -> Iterator[Block]:
         metrics = self.evaluation.metrics
         yield Table("", ["System", *metrics], self._rows(groups.whole(self.evaluation)))
@@ -43,6 +48,7 @@ class EvaluationReport(Report):
             ]
             yield Table("By tag", ["Tag", "System", "Queries", *metrics], rows, labels=2)
         yield from _efficiency_table(self.evaluation)
+        yield from self._feedback.blocks()
 
     def json(self) -> Json:
         evaluation = self.evaluation
@@ -92,6 +98,8 @@ class EvaluationReport(Report):
                 tag: {"queries": len(group.rows), **_means(group.estimates(scores, metrics))}
                 for tag, group in self._tags.items()
             }
+        if effect := self._feedback.json().get(scores.run.name):
+            system["feedback"] = effect
         values = scores.per_query.select(pl.struct(pl.exclude("query_id"))).to_series().to_list()
         return system | {"per_query": dict(zip(self.evaluation.query_ids.to_list(), values, strict=True))}
 
