@@ -67,6 +67,7 @@ class Grader:
     def __init__(self, judgments: Judgments, query_ids: pl.Series) -> None:
         self._queries = query_ids.to_frame("query_id").with_columns(query=pl.int_range(pl.len()))
         self._grades = judgments.grades.join(self._queries, on="query_id").select("query", "doc_id", "grade")
+        self._sieve = _Sieve(self._grades["doc_id"])
         best_first = self._grades.select("query", "grade").sort("query", "grade", descending=[False, True])
         query = best_first["query"].to_numpy()
         length = np.bincount(query, minlength=len(query_ids))
@@ -80,12 +81,12 @@ class Grader:
         length = np.zeros_like(self.ideal.length)
         length[query[query >= 0]] = sizes[query >= 0]
 
-        # Testing ids alone is much cheaper than joining on two columns, and leaves few hits to join.
         doc_ids = run.rankings["doc_ids"].explode(empty_as_null=False)
-        found = doc_ids.is_in(self._grades["doc_id"].implode()).arg_true()
-        offset, starts = found.to_numpy(), _starts(sizes)
+        offset, starts = self._sieve.sift(doc_ids), _starts(sizes)
         row = np.searchsorted(starts, offset, side="right") - 1
-        hits = pl.DataFrame({"query": query[row], "rank": offset - starts[row] + 1, "doc_id": doc_ids[found]})
+        hits = pl.DataFrame(
+            {"query": query[row], "rank": offset - starts[row] + 1, "doc_id": doc_ids[offset]}
+        )
 
         judged = hits.join(self._grades.with_row_index("pair"), on=["query", "doc_id"]).sort("query", "rank")
         first = judged.filter(pl.col("pair").is_first_distinct())
@@ -93,6 +94,26 @@ class Grader:
             first["query"].to_numpy(), first["rank"].to_numpy(), first["grade"].to_numpy(), length
         )
         return graded, judged.height - first.height
+
+
+class _Sieve:
+    """Passes every judged id and few others, which leaves the exact join a small part of a deep run."""
+
+    SLOTS_FOR_AN_ID = 32
+    BATCH = 2**16
+
+    def __init__(self, judged: pl.Series) -> None:
+        self._bits = (len(judged) * self.SLOTS_FOR_AN_ID).bit_length()
+        self._open = np.zeros(2**self._bits, bool)
+        self._open[self._slots(judged)] = True
+
+    def sift(self, ids: pl.Series) -> Integers:
+        """The offsets of the ids that pass. Small batches stay in the processor's cache."""
+        batches = (ids.slice(start, self.BATCH) for start in range(0, len(ids) + 1, self.BATCH))
+        return np.flatnonzero(np.concatenate([self._open.take(self._slots(batch)) for batch in batches]))
+
+    def _slots(self, ids: pl.Series) -> Integers:
+        return (ids.hash().to_numpy() >> (64 - self._bits)).view(np.int64)
 
 
 def _starts(sizes: Integers) -> Integers:
