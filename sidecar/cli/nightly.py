@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from typer import Exit, Option
 
-from sidecar.cli.options import FORMAT, Config, Depth, JudgmentsFile, Metrics, Output, QueriesFile, Url
+from sidecar.cli.options import FORMAT, Config, Depth, JudgmentsFiles, Metrics, Output, QueriesFile, Url
 from sidecar.cli.output import emit
 
 
@@ -13,7 +13,7 @@ def nightly(
     out: Annotated[Path, Option(metavar="DIR", help="Write the report as DIR/index.html.")] = Path("report"),
     config: Config = None,
     url: Url = None,
-    judgments: JudgmentsFile = None,
+    judgments: JudgmentsFiles = None,
     queries: QueriesFile = None,
     metric: Metrics = None,
     depth: Depth = None,

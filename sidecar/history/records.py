@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from sidecar.errors import InputError
 from sidecar.history.database import FILE, transaction
 from sidecar.history.night import Night, Record
-from sidecar.history.packing import SHOWN, pack, unpack
+from sidecar.history.packing import SHARED_IDS, SHOWN, pack, unpack
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,8 @@ class History:
 
     def add(self, night: Night | Record) -> Record:
         """Store a night, or the bare record of one that failed, and return the record with its id."""
-        record, parts = (night, {}) if isinstance(night, Record) else (night.record, pack(night))
+        record = night if isinstance(night, Record) else night.record
+        parts = {} if isinstance(night, Record) else pack(night, self._shared_ids())
         summary = msgspec.json.encode(record).decode()
         with transaction(self.folder, write=True) as database:
             if parts:
@@ -65,6 +66,15 @@ class History:
             ).rowcount
             _drop_unused_blobs(database)
         return deleted
+
+    def _shared_ids(self) -> dict[str, bytes]:
+        with transaction(self.folder) as database:
+            rows = database.execute(
+                """SELECT name, digest, content FROM parts JOIN blobs USING (digest)
+                WHERE record = (SELECT max(record) FROM parts) AND name GLOB ?""",
+                [f"{SHARED_IDS}*"],
+            ).fetchall()
+        return {name: content for name, digest, content in rows if sha256(content).hexdigest() == digest}
 
     def _decode(self, number: int, summary: str) -> Record:
         try:

@@ -67,15 +67,7 @@ class NightlyReport(Report):
             return (
                 "The first night is on record." if system.outcome == "pass" else "The record starts afresh."
             )
-        if change.outcome == "inconclusive":
-            return "It is too close to call."
-        if system.slid:
-            return f"Search has slowly slid since {day(change.time)}{_blame(change, -1)}."
-        if change.outcome == "regression":
-            return f"Search got worse{_blame(change, -1)}."
-        if (change.search.low or 0) > 0:
-            return f"Search got better{_blame(change, 1)}."
-        return "Search held steady."
+        return _headline(change, self.record.metrics[0], slid=system.slid)
 
     def findings(self) -> Iterator[str]:
         """The sentences that bear the headline out."""
@@ -102,8 +94,8 @@ class NightlyReport(Report):
         for name, system in self.record.systems.items():
             found = unrecovered(self.records, name, nightly.baseline_nights)
             if found and system.outcome != "regression" and found[1] < -self.settings.gate.margin:
-                yield f"{name} is still {-found[1]:.4f} short since the regression of {day(found[0].time)}."
-        yield from self.record.notes
+                yield f"{name} has yet to win back {-found[1]:.4f} that it lost by {day(found[0].time)}."
+        yield from (f"{note}." for note in self.record.notes)
 
     def blocks(self) -> Iterator[Block]:
         record = self.record
@@ -164,6 +156,24 @@ class NightlyReport(Report):
 
 def day(time: datetime) -> str:
     return f"{time.day} {time:%b %Y}"
+
+
+def _headline(change: Change, metric: str, *, slid: bool) -> str:
+    if change.outcome == "inconclusive":
+        return "The evidence is too thin for a verdict."
+    if change.outcome == "regression":
+        scored = any(check.outcome == "regression" and check.metric == metric for check in change.checks)
+        if not (scored and change.search.mean < 0):
+            return "Search breaks a rule of the gate."
+        fell = f"has slid since {day(change.time)}" if slid else "got worse"
+        return f"Search {fell}{_blame(change, -1)}."
+    if (change.search.low or 0) > 0:
+        return f"Search got better{_blame(change, 1)}."
+    if (change.search.high or 0) < 0:
+        return f"Search slipped within the margin{_blame(change, -1)}."
+    if next(iter(change.causes), None) == "judgments":
+        return f"Search held steady; its score moved because of {CAUSES['judgments']}."
+    return "Search held steady."
 
 
 def _blame(change: Change, direction: int) -> str:

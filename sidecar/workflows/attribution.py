@@ -39,7 +39,7 @@ class Tonight:
         return tuple(query for query in self.project.queries if query.id in ran)
 
     def against(self, night: Night, rules: GateRules) -> Change:
-        project, old = self.project, night.runs[self.run.name]
+        old = night.runs[self.run.name]
         replayed = self._replay(old)
         kept = night.rankings_for(old.name, self.queries)
         # A query that is new tonight gets the nearest thing to what it would have had then.
@@ -112,4 +112,5 @@ def _hold_shared_queries(verdict: Verdict, shared: pl.Series, rules: GateRules) 
     rows = np.flatnonzero(comparison.evaluation.query_ids.is_in(shared.implode()).to_numpy())
     difference = comparison.difference(comparison.candidates[0].run, metric, rows)
     rule = f"{metric} within {rules.margin:g} on the queries of both nights"
-    return replace(verdict, checks=(*verdict.checks, hold_margin(rule, difference, rules.margin, 1)))
+    check = replace(hold_margin(rule, difference, rules.margin, min_queries=1), metric=metric)
+    return replace(verdict, checks=(*verdict.checks, check))

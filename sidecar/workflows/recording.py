@@ -1,5 +1,6 @@
 """Measuring one night, and holding it against the earlier ones."""
 
+import dataclasses
 import logging
 import subprocess
 from collections.abc import Sequence
@@ -16,7 +17,7 @@ from sidecar.errors import InputError, SettingsError, SidecarError
 from sidecar.evaluation import groups
 from sidecar.evaluation.efficiency import efficiency
 from sidecar.evaluation.metrics import Metric, depth_needed
-from sidecar.evaluation.rules import TOP, Limits
+from sidecar.evaluation.rules import TOP, GateRules, Limits
 from sidecar.evaluation.scores import Evaluation, Scores, score_runs
 from sidecar.history.night import Night, Record, SystemRecord
 from sidecar.history.records import History
@@ -26,9 +27,21 @@ from sidecar.workflows.attribution import Tonight
 from sidecar.workflows.clicks import usability_of
 from sidecar.workflows.gate import depth_for
 from sidecar.workflows.project import Project
+from sidecar.workflows.sides import Fetch, Options, gather
 from sidecar.workflows.titles import first_page_ids, first_page_titles
 
 log = logging.getLogger(__name__)
+
+
+def needs(project: Project, rules: GateRules) -> tuple[Fetch, Options]:
+    limits = rules.limits
+    asserted = {assertion.query for assertion in rules.assertions}
+    fetch = Fetch(
+        depth_for(rules, project.settings.depth),
+        count_hits=limits.max_hits_lost is not None,
+        also=[query for query in project.queries if limits != Limits() or {query.id, query.text} & asserted],
+    )
+    return fetch, Options(latency=limits.max_p95_ms is not None or limits.max_p95_ratio is not None)
 
 
 @dataclass
@@ -44,7 +57,7 @@ class Recording:
     def measure(self, time: datetime) -> Night:
         project, settings = self.project, self.project.settings
         metrics = [*settings.gate.metrics, *settings.metrics]
-        runs = self._run(max(depth_needed(metrics, settings.depth), depth_for(settings.gate, settings.depth)))
+        runs = self._run()
         evaluation = score_runs(
             runs, project.judgments, metrics, project.queries, project.conventions, settings.depth
         )
@@ -68,12 +81,18 @@ class Recording:
         by_name = {run.name: run for run in runs}
         return Night(record, by_name, scores, project.judgments, project.queries, titles, usability)
 
-    def _run(self, depth: int) -> list[Run]:
+    def _run(self) -> list[Run]:
         project, settings = self.project, self.project.settings
         names = settings.nightly.systems or project.system_names()
         if marked := [name for name in names if project.uses_marks(name)]:
             raise SettingsError(f"{marked[0]} uses marks, which a night has none of: drop it from [nightly]")
-        return project.run(names, depth, count_hits=settings.gate.limits.max_hits_lost is not None)
+        for name in names:
+            project.system(name)  # or else an unknown name could be read as a file
+        fetch, options = needs(project, settings.gate)
+        depth = max(fetch.depth, depth_needed(settings.metrics, settings.depth))
+        return gather(
+            project, list(dict.fromkeys(names)), dataclasses.replace(fetch, depth=depth), options
+        ).runs
 
     def _described(self, evaluation: Evaluation, scores: Scores) -> SystemRecord:
         run = scores.run

@@ -20,7 +20,7 @@ def stored_report(project: Project, until: int | None = None) -> NightlyReport:
     if not records:
         raise InputError(f"{history.folder} holds no night yet: record one with `sidecar nightly`")
     latest = [record for record in records if record.systems][-1:]
-    compared = {system.last.record for one in latest for system in one.systems.values() if system.last}
+    compared = {system.change.record for one in latest for system in one.systems.values() if system.change}
     shown = [record for record in records if record.id in compared] + latest
     nights = {record.id: history.night(record) for record in shown}
     return NightlyReport(records, project.settings, nights, None if until else datetime.now(UTC))

@@ -19,10 +19,11 @@ def first_page_ids(runs: Iterable[Run]) -> list[str]:
 def first_page_titles(project: Project, runs: Iterable[Run]) -> dict[str, str]:
     """Each run's own system is asked first, and then for what the runs from files hold."""
     runs = list(runs)
-    files = [run for run in runs if run.name not in project.settings.systems]
+    live = project.system_names(with_marks=True)
+    files = [run for run in runs if run.name not in live]
     titles: dict[str, str] = {}
     for run in runs:
-        if run.name in project.settings.systems:
+        if run.name in live:
             wanted = [doc_id for doc_id in first_page_ids([run, *files]) if doc_id not in titles]
             titles |= project.system(run.name).titles(wanted) or {}
     return {doc_id: title[:LONGEST_TITLE] for doc_id, title in sorted(titles.items()) if title}

@@ -45,7 +45,7 @@ class Scale:
 
 @dataclass(frozen=True)
 class Chart:
-    """`shapes` are SVG paths by CSS class, with y upwards. `marks` are (x, y, CSS class); `tips` (x, text)."""
+    """`shapes` are SVG paths by CSS class, with y upwards. A mark is x, y and a CSS class."""
 
     title: str
     shapes: Mapping[str, str]

@@ -56,7 +56,7 @@ def history_page(report: NightlyReport) -> str:
 
 def _panel(report: NightlyReport, night: Night, evaluation: Evaluation, name: str) -> Panel:
     record, system = night.record, night.record.systems[name]
-    earlier = report.nights.get(system.last.record) if system.last else None
+    earlier = report.nights.get(system.change.record) if system.change else None
     before = _earlier_side(earlier, night, name) if earlier else None
     view = View(name, Side(_label(night, earlier), night.runs[name], evaluation), before)
     slots = slots_of(report.records, name, report.settings.nightly.every_hours, report.now)
@@ -98,11 +98,15 @@ def _label(night: Night, other: Night | None) -> str:
 
 
 def _causes(report: NightlyReport, system: SystemRecord, name: str) -> Iterator[Cause]:
+    """The one that decided comes first. The longer baseline is left out if it adds nothing."""
     systems = {record.id: record.systems.get(name) for record in report.records}
-    changes = {"Since the night before": system.last, "Since the best recent night": system.baseline}
-    for title, change in changes.items():
-        if change and (change.causes or change is system.last):
-            yield _cause(f"{title}, {day(change.time)}", change, systems.get(change.record), system)
+    last, baseline = system.last, system.baseline
+    changes = [("What changed since", last)]
+    if last and baseline and baseline.causes and baseline.parts != last.parts:
+        changes.insert(0 if system.slid else 1, ("Since the best recent night,", baseline))
+    for title, change in changes:
+        if change:
+            yield _cause(f"{title} {day(change.time)}", change, systems.get(change.record), system)
 
 
 def _cause(title: str, change: Change, then: SystemRecord | None, now: SystemRecord) -> Cause:

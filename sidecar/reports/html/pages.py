@@ -15,7 +15,7 @@ from sidecar.reports.html.views import Side, View
 VERDICTS = {
     "pass": "{candidate} may ship.",
     "regression": "{candidate} should not replace {baseline}.",
-    "inconclusive": "It is too close to call between {candidate} and {baseline}.",
+    "inconclusive": "The evidence is too thin to let {candidate} replace {baseline}.",
 }
 
 
@@ -106,7 +106,8 @@ def _headline(comparison: Comparison, best: View) -> str:
     if not best.difference.changes.any():
         return f"{best.name} scores the same as {baseline} on {metric}."
     if metric in candidate.tests and candidate.tests[metric].corrected_p < RISK:
-        return f"{best.name} is {'better' if best.difference.change.mean > 0 else 'worse'} than {baseline} on {metric}."
+        direction = "better" if best.difference.change.mean > 0 else "worse"
+        return f"{best.name} is {direction} than {baseline} on {metric}."
     return f"{best.name} is not clearly different from {baseline} on {metric}."
 
 

@@ -17,15 +17,16 @@ from sidecar.reports.html.views import MILLISECONDS, SHARE
 from sidecar.reports.nightly import CAUSES, day
 
 MOST_NIGHTS = 400
+LONGEST_GAP = 60
 MARKS = {"regression": "Regression", "inconclusive": "Inconclusive", "failed": "Failed", "missed": "Missed"}
 
 # A title, how to read the figure, its format, and the narrowest range of its axis.
 HEALTH: list[tuple[str, Callable[[SystemRecord], float | None], str, float]] = [
-    ("Latency, 95th percentile", lambda system: system.efficiency.p95_ms, MILLISECONDS, 10),
+    ("Latency, p95", lambda system: system.efficiency.p95_ms, MILLISECONDS, 10),
     ("Zero results", lambda system: system.efficiency.zero_result_rate, SHARE, 0.04),
     (f"Judged in the top {TOP}", lambda system: system.judged, SHARE, 0.1),
     ("Documents", lambda system: system.documents, "{:,.0f}", 10),
-    ("Drift from feedback", lambda system: system.drift, "{:.2f}", 0.1),
+    ("Drift from feedback", lambda system: system.drift, SHARE, 0.1),
 ]
 
 
@@ -40,15 +41,15 @@ class Slot:
 
 
 def slots_of(records: Sequence[Record], name: str, every_hours: float, now: datetime | None) -> list[Slot]:
-    slots = []
+    slots: list[Slot] = []
     ends = [*(record.time for record in records[1:]), now or records[-1].time]
     for record, end in zip(records, ends, strict=True):
         if system := record.systems.get(name):
             slots.append(Slot(record.time, system.outcome, system))
         elif slots:
             slots.append(Slot(record.time, "missed" if record.systems else "failed", error=record.error))
-        for number in range(min(missed(end - record.time, every_hours), MOST_NIGHTS // 4) if slots else 0):
-            slots.append(Slot(record.time + timedelta(hours=every_hours * (number + 1)), "missed"))
+        gap = min(missed(end - record.time, every_hours), LONGEST_GAP) if slots else 0
+        slots += [Slot(record.time + timedelta(hours=every_hours * (n + 1)), "missed") for n in range(gap)]
     return slots[-MOST_NIGHTS:]
 
 

@@ -53,12 +53,12 @@ class Side:
             seen = (evaluation.systems[self.run.name].hits, evaluation.ideal, evaluation.conventions, TOP)
             judged = float(Metric("Judged", cutoff=TOP).measure(*seen)[self.ran].mean())
         return {
-            "Median latency": (cost.p50_ms, MILLISECONDS),
-            "95th percentile": (cost.p95_ms, MILLISECONDS),
-            "99th percentile": (cost.p99_ms, MILLISECONDS),
+            "Latency, p50": (cost.p50_ms, MILLISECONDS),
+            "Latency, p95": (cost.p95_ms, MILLISECONDS),
+            "Latency, p99": (cost.p99_ms, MILLISECONDS),
             "Zero results": (cost.zero_result_rate, SHARE),
             f"Judged in the top {TOP}": (judged, SHARE),
-            "Drift from feedback": (self.run.rankings.mean().row(0, named=True).get("drift"), "{:.2f}"),
+            "Drift from feedback": (self.run.rankings.mean().row(0, named=True).get("drift"), SHARE),
         }
 
 

@@ -52,7 +52,7 @@ function chooseColumns() {
     ...others.map((name) => ({ name, value: score(after, name), show: fixed, style: "n extra" })),
     before && { name: "Kept", value: kept, show: percent, style: metric ? "n extra" : "n", leads: !metric },
     metric && { name: "Judged", value: judged, show: percent, style: "n extra" },
-    after.drift && { name: "Drift", value: (row) => after.drift[row], show: fixed, style: "n extra" },
+    after.drift && { name: "Drift", value: (row) => after.drift[row], show: percent, style: "n extra" },
     after.took && { name: "ms", value: (row) => after.took[row], show: String, style: "n extra" },
   ].filter(Boolean);
 }
