@@ -8,11 +8,8 @@ from typer import Argument, Option
 from sidecar.cli.comparing import (
     Baseline,
     Explain,
-    JudgmentsFiles,
     Outputs,
     Reports,
-    SaveRuns,
-    SimulateMarks,
     Unjudged,
     UnjudgedLimit,
 )
@@ -21,10 +18,13 @@ from sidecar.cli.options import (
     Config,
     Depth,
     Encoding,
+    JudgmentsFiles,
     Metrics,
     Output,
     QueriesFile,
     RelevantFrom,
+    SaveRuns,
+    SimulateMarks,
     Url,
 )
 
@@ -57,8 +57,6 @@ def compare(
     report: Reports = None,
 ) -> None:
     """Show how candidates differ from a baseline, and whether that could be chance."""
-    from msgspec.structs import replace
-
     from sidecar.reports.comparison import ComparisonReport
     from sidecar.workflows.compare import compare
     from sidecar.workflows.project import Project
@@ -68,13 +66,13 @@ def compare(
     project = Project.open(
         config,
         url=url,
+        judgments=judgments,
         queries=queries,
         metrics=metric,
         depth=depth,
         relevant_from=relevant_from,
         encoding=encoding,
     )
-    project.settings = replace(project.settings, judgments=tuple(judgments or project.settings.judgments))
     options = Options(
         depth=depth,
         latency=latency,

@@ -11,11 +11,7 @@ from sidecar.errors import SettingsError
 from sidecar.reports.blocks import Report
 
 Baseline = Annotated[str, Argument(help="A system or a run file.")]
-JudgmentsFiles = Annotated[
-    list[Path] | None, Option("--judgments", help="Judgments file. Repeat it to merge several.")
-]
 Explain = Annotated[bool, Option("--explain", help="Add the engine's account of each lost document's score.")]
-SaveRuns = Annotated[Path | None, Option(metavar="DIR", help="Save each live run as DIR/SYSTEM.jsonl.")]
 Unjudged = Annotated[
     Path | None,
     Option(
@@ -23,10 +19,6 @@ Unjudged = Annotated[
     ),
 ]
 UnjudgedLimit = Annotated[int, Option(metavar="N", min=1, help="How many results --unjudged writes.")]
-SimulateMarks = Annotated[
-    int | None,
-    Option(metavar="K", min=1, help="Mark the baseline's top K from the judgments; score the rest."),
-]
 Reports = Annotated[
     list[Path] | None,
     Option(

@@ -9,11 +9,8 @@ from typer import Argument, Exit, Option
 from sidecar.cli.comparing import (
     Baseline,
     Explain,
-    JudgmentsFiles,
     Outputs,
     Reports,
-    SaveRuns,
-    SimulateMarks,
     Unjudged,
     UnjudgedLimit,
 )
@@ -22,10 +19,13 @@ from sidecar.cli.options import (
     Config,
     Depth,
     Encoding,
+    JudgmentsFiles,
     Metrics,
     Output,
     QueriesFile,
     RelevantFrom,
+    SaveRuns,
+    SimulateMarks,
     Url,
 )
 
@@ -61,8 +61,6 @@ def gate(
     report: Reports = None,
 ) -> None:
     """Decide whether a candidate may ship: exit 0 for a pass, 1 for a regression, 3 if inconclusive."""
-    from msgspec.structs import replace
-
     from sidecar.reports.verdict import VerdictReport
     from sidecar.workflows.gate import gate
     from sidecar.workflows.project import Project
@@ -72,6 +70,7 @@ def gate(
     project = Project.open(
         config,
         url=url,
+        judgments=judgments,
         queries=queries,
         depth=depth,
         relevant_from=relevant_from,
@@ -80,7 +79,6 @@ def gate(
     rules = project.settings.gate.overridden(
         metric or (), margin=margin, min_queries=min_queries, inconclusive=inconclusive
     )
-    project.settings = replace(project.settings, judgments=tuple(judgments or project.settings.judgments))
     options = Options(
         depth=depth,
         explain=explain,

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from math import hypot, sqrt
+from math import floor, hypot, sqrt
 
 import numpy as np
 
@@ -56,27 +56,26 @@ class Difference:
         return len(self) - self.wins - self.losses
 
     def bounds(self, risk: float = RISK) -> tuple[float, float]:
-        """One-sided bounds of the mean difference: each is wrong with a chance of about `risk`.
-
-        For a normal spread they are Student's. Real changes are often a few large losses among many ties,
-        and a sample that misses some shows both a smaller drop and a smaller spread, so Student's bound
-        would pass it far too often. Two corrections widen the bounds, and never narrow them. A spread that
-        rests on few queries has fewer degrees of freedom (Satterthwaite's). And towards the long tail the
-        variance is taken at the bound and not at the mean, as Wilson's interval does for a proportion.
-        """
-        mean = self.change.mean
-        if self.change.low is None:
+        """Student's one-sided bounds of the mean difference: each is wrong with a chance of `risk`."""
+        ends = estimate(self.changes, self.weights, 1 - 2 * risk)
+        if ends.low is None or ends.high is None:
             return (-np.inf, np.inf) if self.changes.any() else (0, 0)
-        shares = (
-            np.full(len(self), 1 / len(self)) if self.weights is None else self.weights / self.weights.sum()
-        )
-        pulls = shares * (self.changes - mean)
-        if (size := sqrt(np.square(pulls).sum())) <= ROUNDING:
-            return mean, mean
-        count = 1 / float(np.square(shares).sum())
-        skew, peak = float(((pulls / size) ** 3).sum()), float(((pulls / size) ** 4).sum())
+        return ends.low, ends.high
+
+    def cautious_bound(self) -> float:
+        """A lower bound that is Student's for a normal spread, and lower for a few large losses among ties.
+
+        A sample that misses some of those losses shows both a smaller drop and a smaller spread. So a spread
+        that rests on few queries gets fewer degrees of freedom (Satterthwaite's), and the variance is taken
+        at the bound and not at the mean, as Wilson's interval does for a proportion.
+        """
+        weights = np.ones(len(self)) if self.weights is None else self.weights
+        pulls = weights / weights.sum() * (self.changes - self.change.mean)
+        if self.change.low is None or (size := sqrt(np.square(pulls).sum())) <= ROUNDING:
+            return self.bounds()[0]
+        count = float(weights.sum() ** 2 / np.square(weights).sum())
+        skew, peak = (float(((pulls / size) ** power).sum()) for power in (3, 4))
         freedom = min(count - 1, max(2 / max(peak - 1 / count, ROUNDING), LEAST_FREEDOM))
-        quantile = t_quantile(1 - risk, max(round(freedom), 1))
-        down, up = (max(side * skew, 0) * quantile**2 / 2 for side in (-1, 1))
-        error = size * sqrt(count / (count - 1))
-        return mean - error * (down + hypot(down, quantile)), mean + error * (up + hypot(up, quantile))
+        quantile = t_quantile(1 - RISK, floor(freedom + 1e-6))
+        lean = max(-skew, 0) * quantile**2 / 2
+        return self.change.mean - size * sqrt(count / (count - 1)) * (lean + hypot(lean, quantile))

@@ -42,6 +42,8 @@ def judge(comparison: Comparison, rules: GateRules) -> Verdict:
     [candidate] = comparison.candidates
     if comparison.evaluation is None:
         require_no_judgments_needed(rules)
+        if not any(run.rankings["doc_ids"].list.len().max() for run in comparison.runs):
+            raise InputError("neither side has a result for any query: check the requests and the index")
     checks = [
         *(_hold_metrics(comparison, comparison.evaluation, rules) if comparison.evaluation else ()),
         *hold_limits(comparison, candidate, rules.limits),
@@ -92,7 +94,8 @@ def _hold_metrics(comparison: Comparison, evaluation: Evaluation, rules: GateRul
         least = part.rule.min_queries or rules.min_queries
         checks = []
         if (margin := part.rule.margin) is not None:
-            checks.append(hold_margin(f"{part.label} within {margin:g}", difference, margin, least, alarms))
+            rule = f"{part.label} within {margin:g}"
+            checks.append(hold_margin(rule, difference, margin, least, alarms, cautious=rules.cautious))
         if (floor := part.rule.floor) is not None:
             whole = comparison.difference(run, part.metric, part.judged, weighted=part.weighted)
             checks.append(enough(_hold_floor(part.label, whole, floor), len(difference), least))

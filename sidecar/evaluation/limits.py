@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
-from sidecar.errors import InputError, SettingsError, suggest
+from sidecar.errors import SettingsError, suggest
 from sidecar.evaluation.changes import Changes, measured
 from sidecar.evaluation.comparable import require_queries_of
 from sidecar.evaluation.comparison import REASONS, Candidate, Comparison
@@ -25,8 +25,6 @@ def hold_limits(comparison: Comparison, candidate: Candidate, limits: Limits) ->
     require_queries_of(comparison.baseline, candidate.run)
     changes = candidate.changes
     of_all = f"over {counted(changes.per_query.height)}"
-    if not any(run.rankings["doc_ids"].list.len().max() for run in (comparison.baseline, candidate.run)):
-        raise InputError("neither side has a result for any query: check the requests and the index")
     if (most := limits.max_new_zero_results) is not None:
         empty = changes.newly_empty
         yield _check(

@@ -6,33 +6,42 @@ from sidecar.evaluation.differences import RISK, ROUNDING, Difference
 from sidecar.evaluation.verdict import Check
 
 
-def hold_margin(rule: str, difference: Difference, margin: float, min_queries: int, alarms: int = 1) -> Check:
+def hold_margin(
+    rule: str,
+    difference: Difference,
+    margin: float,
+    min_queries: int,
+    alarms: int = 1,
+    *,
+    cautious: bool = False,
+) -> Check:
     """`alarms` is how many margins the gate holds.
 
     All must pass, so passing needs no correction. Any can call a regression, so they share that risk.
     """
+    queries = len(difference)
+    if not difference.changes.any():
+        return enough(Check(rule, "pass", f"unchanged on {counted(queries)}"), queries, min_queries)
     low, high = difference.bounds()[0], difference.bounds(RISK / alarms)[1]
-    changed = bool(difference.changes.any())
     moved = f"{difference.baseline:.4f} to {difference.candidate:.4f} ({difference.change.mean:+.4f})"
-    found = (
-        f"{moved} over {counted(len(difference))}" if changed else f"unchanged on {counted(len(difference))}"
-    )
-    if low > ROUNDING - margin or not changed:
-        return enough(
-            Check(rule, "pass", found + (f", at worst {low:+.4f}" if changed else "")),
-            len(difference),
-            min_queries,
-        )
-    if high < 0:
+    found = f"{moved} over {counted(queries)}"
+    if low > ROUNDING - margin:
+        found += f", at worst {low:+.4f}"
+        if doubtful := (low := difference.cautious_bound()) <= ROUNDING - margin:
+            found += f", or {low:+.4f} by the cautious bound"
+        if not (doubtful and cautious):
+            return enough(Check(rule, "pass", found), queries, min_queries)
+        high = inf
+    elif high < 0:
         return Check(rule, "regression", f"{found}, at best {high:+.4f}")
-
-    if not isfinite(low):
+    elif isfinite(low):
+        found += f", anywhere from {low:+.4f} to {high:+.4f}"
+    else:
         return Check(rule, "inconclusive", f"{found}; that amounts to a single query, which sets no bounds")
-    found += f", anywhere from {low:+.4f} to {high:+.4f}"
-    needed = _queries_to_settle(difference, margin, low, high)
-    if not isfinite(needed):
+
+    if not isfinite(needed := _queries_to_settle(difference, margin, low, high)):
         return Check(rule, "inconclusive", f"{found}; more queries like these are unlikely to settle it")
-    more = _roughly(max(needed - len(difference), min_queries - len(difference), 1))
+    more = _roughly(max(needed - queries, min_queries - queries, 1))
     return Check(
         rule, "inconclusive", f"{found}; about {more:,} more queries would settle it", more_queries=more
     )

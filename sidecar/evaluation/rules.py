@@ -72,6 +72,7 @@ class GateRules(Struct, frozen=True, forbid_unknown_fields=True):
     floor: float | None = None
     min_queries: int = 20
     weighted: bool = True
+    cautious: bool = False
     inconclusive: Literal["fail", "pass"] = "fail"
     rules: tuple[MetricRule, ...] = ()
     limits: Limits = Limits()

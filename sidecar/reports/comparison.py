@@ -101,12 +101,16 @@ class ComparisonReport(Report):
     def csv(self) -> str:
         from sidecar.formats.tables import to_csv
 
+        return to_csv(self.differences())
+
+    def differences(self) -> pl.DataFrame:
+        """A row for each candidate and metric or, without judgments, for each system."""
         rows = [
             {"system": candidate.name, "metric": label, **figures}
             for candidate in self.comparison.candidates
             for label, figures in self._differences(candidate).items()
         ] or [{"system": name, **figures} for name, figures in self._rankings().items()]
-        return to_csv(pl.DataFrame(rows, infer_schema_length=None).with_columns(depth=self._depth()))
+        return pl.DataFrame(rows, infer_schema_length=None).with_columns(depth=self._depth())
 
     def html(self) -> str:
         from sidecar.reports.html.pages import comparison_page

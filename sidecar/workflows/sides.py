@@ -99,7 +99,7 @@ def _resolve(project: Project, side: Side) -> Side:
     if side in known:
         return side
     path = Path(side)
-    if not (path.is_file() or path.suffix or path.name != side):
+    if known and not (path.is_file() or path.suffix or path.name != side):
         project.system_settings(side)
     return path
 

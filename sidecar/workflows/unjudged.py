@@ -13,7 +13,7 @@ from sidecar.formats import workbook
 from sidecar.formats.judgments import read_judgments
 from sidecar.formats.records import indented
 from sidecar.formats.tables import to_csv
-from sidecar.formats.text import write_bytes
+from sidecar.formats.text import read_text, write_bytes
 from sidecar.systems.base import System
 from sidecar.workflows.project import Project
 from sidecar.workflows.reasons import titles_from
@@ -52,6 +52,9 @@ def require_blank(project: Project, path: Path) -> None:
 
 
 def _is_blank(project: Project, path: Path) -> bool:
+    if path.suffix.lower() == ".json":  # a book in which nobody has judged has no grade to read
+        book = read_text(path)
+        return '"query_doc_pairs":' in book and '"rating":' not in book
     return read_judgments(path, project.settings.files).grades.is_empty()
 
 

@@ -1,0 +1,126 @@
+"""How often the gate is wrong, found by drawing query sets from real runs whose true difference is known."""
+
+from collections import Counter
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+import polars as pl
+
+from sidecar.evaluation.comparison import compare_runs
+from sidecar.evaluation.differences import Difference
+from sidecar.evaluation.margins import hold_margin
+from sidecar.evaluation.rules import GateRules
+from sidecar.formats.judgments import read_judgments
+from sidecar.formats.runs import read_run
+from sidecar.model import Judgments
+from sidecar.settings.load import parse_settings
+from sidecar.workflows.project import Project
+from tests.benchmarks.harness import Bench, Figure
+
+RULES = GateRules()
+SIZES = (50, 200, 1000)
+DRAWS = 10_000
+MOVIE_QUERIES = 5_000
+NEWER_FILMS = """{"query": {"bool": {
+    "must": {"multi_match": {"query": "{{query}}", "fields": ["title^2", "text"]}},
+    "filter": {"range": {"year": {"gte": 2002}}}}}}"""
+LIVE = {
+    "cranfield": {
+        "feedback": {"feedback": {"source": "top"}},
+        "no title": {"fields": ["text"]},
+    },
+    "scifact": {"no title": {"fields": ["text"]}},
+    "movies": {
+        "no title": {"fields": ["text"]},
+        "title boost 1": {"fields": ["title", "text"]},
+        "year filter": {"template_source": NEWER_FILMS},
+        "no text": {"fields": ["title"]},
+        "title boost 2.2": {"fields": ["title^2.2", "text"]},
+    },
+}
+
+
+def measure(bench: Bench):
+    for name, changes in (*saved_pairs(bench.data), *_live_pairs(bench)):
+        drops = changes if changes.mean() < 0 else -changes
+        yield Figure(f"{name}: queries changed", 100 * np.mean(drops != 0), "%")
+        yield Figure(f"{name}: true drop in {RULES.metric}", -drops.mean())
+        for size in SIZES:
+            for label, share in rates(drops, size, bench.scaled(DRAWS)).items():
+                yield Figure(f"{name}, {size:,} queries: {label}", 100 * share, "%")
+    one_in_a_hundred = np.array([-1.0] + [0.0] * 99)
+    for size in SIZES:
+        samples = _draw(one_in_a_hundred, size, bench.scaled(DRAWS))
+        for cautious in (False, True):
+            passed = outcomes(samples, RULES.margin, cautious)["pass"]
+            yield Figure(
+                f"1 query in 100 falls from 1 to 0, {size:,} queries: passes, {cautious=}", 100 * passed, "%"
+            )
+
+
+def rates(drops, size, draws):
+    """`drops` is the population. For no true change, wins and losses are drawn at odds that cancel out."""
+    samples, margin = _draw(drops, size, draws), -drops.mean()
+    level = _draw(drops, size, draws, _chances_of_no_change(drops))
+    either_way = [outcomes(sign * level, RULES.margin) for sign in (1, -1)]
+    return {
+        "a drop equal to the margin passes": outcomes(samples, margin)["pass"],
+        "the same with cautious = true": outcomes(samples, margin, cautious=True)["pass"],
+        "no change is called a regression": max(found["regression"] for found in either_way),
+        "no change passes": min(found["pass"] for found in either_way),
+        "the real drop is called a regression": outcomes(samples, RULES.margin)["regression"],
+    }
+
+
+def outcomes(samples, margin, cautious=False):
+    zeros = np.zeros(samples.shape[1])
+    found = Counter(
+        hold_margin("", Difference(zeros, one), margin, RULES.min_queries, cautious=cautious).outcome
+        for one in samples
+    )
+    return Counter({outcome: count / len(samples) for outcome, count in found.items()})
+
+
+def _draw(population, size, draws, chances=None):
+    return np.random.default_rng(size).choice(population, (draws, size), p=chances)
+
+
+def _chances_of_no_change(changes):
+    wins, losses = changes > 0, changes < 0
+    chances = np.ones(len(changes))
+    chances[wins] = -changes[losses].sum() / changes[wins].sum()
+    chances[wins | losses] /= chances[wins | losses].mean()
+    return chances / chances.sum()
+
+
+def _changes(baseline, candidate, judgments):
+    [compared] = compare_runs(baseline, [candidate], judgments, [RULES.metric]).candidates
+    return compared.differences[RULES.metric].changes
+
+
+def saved_pairs(data):
+    for track, pattern in {"web2012": "run.*", "robust03": "input.*"}.items():
+        folder = data / "runs" / track
+        judgments = read_judgments(next(folder.glob("*qrels*")))
+        runs = [
+            replace(read_run(path), name=path.name.split(".")[1]) for path in sorted(folder.glob(pattern))
+        ]
+        for first, second in combinations(runs, 2):
+            yield f"{track}, {first.name} and {second.name}", _changes(first, second, judgments)
+
+
+def _live_pairs(bench):
+    for collection, variants in LIVE.items():
+        systems = {"production": {"index": bench.index(collection), "fields": ["title^2", "text"]}}
+        systems |= {name: {"extends": "production", **variant} for name, variant in variants.items()}
+        folder = bench.data / "collections" / collection
+        project = Project(parse_settings({"cluster": {"url": bench.url}, "systems": systems}, bench.folder))
+        judged = read_judgments(folder)
+        kept = judged.query_ids.tail(bench.scaled(MOVIE_QUERIES))
+        project.judgments = Judgments(
+            judged.grades.filter(pl.col("query_id").is_in(kept.implode())), judged.queries
+        )
+        baseline, *candidates = project.run(list(systems), depth=10)
+        for candidate in candidates:
+            yield f"{collection}, {candidate.name}", _changes(baseline, candidate, project.judgments)
