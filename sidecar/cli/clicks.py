@@ -15,7 +15,9 @@ from sidecar.errors import SettingsError
 def clicks(
     logs: Logs = None,
     output: Annotated[Path | None, Option("--output", "-o", help="Write judgments to this file.")] = None,
-    judgments: Annotated[Path | None, Option(help="People's judgments to merge with. Theirs win.")] = None,
+    judgments: Annotated[
+        list[Path] | None, Option(help="People's judgments to merge with. Theirs win.")
+    ] = None,
     queries: Annotated[Path | None, Option(help="Judge only the queries of this file.")] = None,
     model: Annotated[
         Literal["pbm", "sdbn", "coec"] | None,
@@ -47,7 +49,7 @@ def clicks(
     from sidecar.workflows.logs import log_settings
     from sidecar.workflows.project import Project
 
-    project = Project.open(config, url=url, queries=queries, encoding=encoding)
+    project = Project.open(config, url=url, judgments=judgments, queries=queries, encoding=encoding)
     settings = log_settings(
         project,
         logs or (),
@@ -62,10 +64,12 @@ def clicks(
         min_evidence=min_evidence,
     )
     if feedback is None:
-        emit(study_clicks(project, settings, output, people=judgments, only_listed=bool(queries)), format)
+        emit(
+            study_clicks(project, settings, output, merge=bool(judgments), only_listed=bool(queries)), format
+        )
     elif output or judgments or queries:
         raise SettingsError("--feedback writes no judgments: leave out --output, --judgments and --queries")
     else:
         from sidecar.reports.comparison import ComparisonReport
 
-        emit(ComparisonReport(try_feedback(project, settings, feedback)), format)
+        emit(ComparisonReport(try_feedback(project, settings, feedback), standalone=True), format)

@@ -14,6 +14,7 @@ RANKS = 100
 """Ranks below this one share its bias."""
 
 ENOUGH_MOVED_CLICKS = 20
+NEWTON_ROUNDS = 30
 STEP_SPREAD = 0.5
 """How far, as a logarithm, the step between two ranks is expected to stray from that of the click rates."""
 
@@ -91,23 +92,28 @@ def examination(moves: Moves, rates: Floats) -> Floats:
     over its ranks does not depend on its attractiveness, so the likelihood of that spread is maximised
     instead of running EM over every pair. Between ranks that no document links, the click rates decide.
     """
-    from scipy.optimize import isotonic_regression, minimize
+    from scipy.optimize import isotonic_regression
+    from scipy.sparse import csr_array
 
     by_pair = np.bincount(moves.pair, moves.clicks)
     by_rank = np.bincount(moves.rank, moves.clicks, RANKS)
-    # Ranks differ by orders of magnitude in their evidence; the optimiser needs them on one scale.
-    scale = 1 / np.sqrt(by_rank + STEP_SPREAD**-2)
-
-    def cost(scaled: Floats) -> tuple[float, Floats]:
-        shift = scaled * scale
+    steps = np.diff(np.eye(RANKS), axis=0) / STEP_SPREAD
+    # Only ratios between ranks are determined, so the first rank is pinned.
+    prior = steps.T @ steps + np.diag(np.arange(RANKS) == 0)
+    shift = np.zeros(RANKS)
+    for _ in range(NEWTON_ROUNDS):
         looks = moves.shown * (rates * np.exp(shift))[moves.rank]
-        total = np.bincount(moves.pair, looks)
-        expected = np.bincount(moves.rank, looks * (by_pair / total)[moves.pair], RANKS)
-        steps = np.diff(shift) / STEP_SPREAD
-        value = by_pair @ np.log(total) - by_rank @ shift + steps @ steps / 2
-        return value, (expected - by_rank - np.diff(steps, prepend=0, append=0) / STEP_SPREAD) * scale
-
-    best = minimize(cost, np.zeros(RANKS), jac=True, method="L-BFGS-B", options={"ftol": 1e-12}).x
-    logs = isotonic_regression(np.log(rates) + best * scale, weights=scale**-2, increasing=False).x
+        share = looks / np.bincount(moves.pair, looks)[moves.pair]
+        expected = np.bincount(moves.rank, share * by_pair[moves.pair], RANKS)
+        root = csr_array(
+            (share * np.sqrt(by_pair[moves.pair]), (moves.pair, moves.rank)), (len(by_pair), RANKS)
+        )
+        curvature = np.diag(expected) - (root.T @ root).toarray() + prior
+        change = np.linalg.solve(curvature, by_rank - expected - prior @ shift)
+        largest = np.abs(change).max()
+        shift += change / max(largest, 1)
+        if largest < 1e-8:
+            break
+    logs = isotonic_regression(np.log(rates) + shift, weights=by_rank + 1, increasing=False).x
     result: Floats = np.exp(logs - logs[0])
     return result

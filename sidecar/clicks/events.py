@@ -47,7 +47,7 @@ def searches_from_events(records: pl.DataFrame, skipped: Counter[str]) -> Log:
             rank=pl.when(IS_HIT | ~(pl.col("listed") & pl.col("in_response"))).then("rank"),
             clicked=IS_CLICK,
             converted=pl.col("kind") == "conversion",
-            click_time=pl.when(IS_CLICK).then("time"),
+            click_time=pl.col("time"),
         )
     )
 

@@ -154,3 +154,9 @@ def under_queries(inferred: Judgments, queries: Sequence[Query], *, keep_others:
     )
     known = {query.id: query for query in (*inferred.queries, *queries)}
     return Judgments(grades, tuple(known[id] for id in grades["query_id"].unique(maintain_order=True)))
+
+
+def by_people(judgments: Judgments) -> pl.DataFrame:
+    """The grades that were not inferred from clicks."""
+    grades = judgments.grades
+    return grades.filter(pl.col("source").ne_missing("clicks")) if judgments.from_clicks else grades

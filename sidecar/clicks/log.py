@@ -97,7 +97,6 @@ def gather(rows: pl.DataFrame) -> Log:
 
     `listed` is true on the rows of a search whose results are all known.
     """
-    is_click = pl.col("clicked")
     searches = rows.group_by("search", maintain_order=True).agg(
         pl.col("session", "time", "order").min(),
         pl.col("query", "count").first(),
@@ -107,6 +106,7 @@ def gather(rows: pl.DataFrame) -> Log:
     numbers = searches.select("search").with_row_index("number")
     results = (
         rows.drop_nulls("doc_id")
+        .with_columns(click_time=pl.when("clicked").then("click_time"))
         .join(numbers, on="search")
         .group_by(pl.col("number").alias("search"), "doc_id")
         .agg(
@@ -116,7 +116,7 @@ def gather(rows: pl.DataFrame) -> Log:
         .sort("search", "rank", nulls_last=True)
     )
     first_clicks = (
-        results.filter(is_click)
+        results.filter("clicked")
         .sort("click_time", "rank", nulls_last=True)
         .unique("search", keep="first")
         .select("search", "click_time", first_click_rank="rank")

@@ -39,34 +39,33 @@ def searches_from_rows(rows: pl.DataFrame) -> Log:
 
 def _told_apart(rows: pl.DataFrame) -> pl.DataFrame:
     """Give each of a session's searches for one query its own `search`."""
-    slots = rows.drop_nulls("rank").group_by(SLOT).len().sort(SLOT)
-    pages = slots.group_by("search").agg(pages=pl.col("len").head(TOP_OF_PAGE).min())
-    same_slot = (pl.col("search") == pl.col("search").shift()) & pl.col("rank").eq_missing(
-        pl.col("rank").shift()
+    slots = rows.sort(*SLOT, "time", "order").with_columns(slot=pl.struct(SLOT).rle_id())
+    is_first = pl.col("slot").is_first_distinct()
+    slots = slots.with_columns(first=is_first, size=slots["slot"].unique_counts().gather(slots["slot"]))
+    pages = (
+        slots.filter("first", "listed", pl.col("rank").is_not_null())
+        .group_by("search")
+        .agg(pages=pl.col("size").head(TOP_OF_PAGE).min())
     )
-    gaps = [
-        pl.when(same_slot).then(gap).alias(name)
-        for name, gap in {
-            "other_result": pl.col("doc_id") != pl.col("doc_id").shift(),
-            "time_gap": pl.col("time").diff(),
-            "order_gap": pl.col("order").cast(pl.Int64).diff().abs(),
-        }.items()
+    slots = slots.join(pages, on="search", how="left", maintain_order="left").with_row_index("row")
+    repeats = _repeated_clicks(slots.filter(pl.col("size") > pl.col("pages").fill_null(1)))
+    opened = (~pl.col("row").is_in(repeats.implode())).cum_sum()
+    page = opened - pl.when("first").then(opened).forward_fill()
+    has_results = pl.col("doc_id").is_not_null().any().over("search")
+    page = pl.when(has_results).then(page).otherwise("order")
+    return slots.with_columns(search=pl.struct("search", page.alias("page")).hash()).select(rows.columns)
+
+
+def _repeated_clicks(crowded: pl.DataFrame) -> pl.Series:
+    """Where a position has more rows than there were pages, those that follow another most closely."""
+    gaps = {
+        "other_result": pl.col("doc_id") != pl.col("doc_id").shift(),
+        "time_gap": pl.col("time").diff(),
+        "order_gap": pl.col("order").cast(pl.Int64).diff().abs(),
+    }
+    widest_first = (
+        crowded.with_columns(**gaps).filter(~pl.col("first")).sort(*gaps, descending=True, nulls_last=True)
+    )
+    return widest_first.filter(pl.int_range(1, pl.len() + 1).over("slot") >= pl.col("pages").fill_null(1))[
+        "row"
     ]
-    # Of the rows at one position, those after the widest gaps open new pages; the others repeat a click.
-    opens_page = pl.col("listed") & (pl.int_range(1, pl.len() + 1).over(SLOT) < pl.col("pages"))
-    page = (
-        pl.when(pl.col("doc_id").is_null().all().over("search"))
-        .then("order")
-        .otherwise(pl.col("opens_page").fill_null(False).cum_sum().over(SLOT))
-    )
-    return (
-        rows.join(pages, on="search", how="left")
-        .sort(*SLOT, "time", "order")
-        .with_row_index("row")
-        .with_columns(gaps)
-        .sort("other_result", "time_gap", "order_gap", descending=True, nulls_last=True)
-        .with_columns(opens_page=opens_page & pl.col("order_gap").is_not_null())
-        .sort("row")
-        .with_columns(search=pl.struct("search", page.alias("page")).hash())
-        .select(rows.columns)
-    )

@@ -30,8 +30,8 @@ _DECODER = msgspec.json.Decoder(_ScrollPage)
 
 def read_records(
     cluster: Cluster, index: str, fields: Sequence[str], since: datetime | None, until: datetime | None
-) -> Iterator[list[bytes]]:
-    """Yield, a page at a time, the JSON of every record between two moments in UTC, or else fail."""
+) -> Iterator[bytes]:
+    """Yield, a page at a time as JSON Lines, every record between two moments in UTC, or else fail."""
     first = {"size": PAGE_SIZE, "sort": ["_doc"], "_source": fields, "query": _window(since, until)}
     page = _fetch(cluster, path_of(index, "_search"), first)
     total, read = page.total or 0, 0
@@ -44,7 +44,7 @@ def read_records(
                     break
                 read += len(page.hits)
                 advance(len(page.hits))
-                yield [bytes(hit.source) for hit in page.hits]
+                yield msgspec.json.Encoder().encode_lines(hit.source for hit in page.hits)
                 page = _fetch(cluster, "/_search/scroll", {"scroll_id": page.scroll_id})
     finally:
         with suppress(ClusterError):

@@ -84,7 +84,7 @@ def _rows(table: Table, roles: dict[str, str], options: LogOptions, skipped: Cou
         if "count" in roles and "doc_id" not in roles
         else pl.lit(1, pl.Int32),
         doc_id=_without_decimals(pl.col("doc_id")).cast(pl.Categorical),
-        rank=whole_number(pl.col("position")),
+        rank=pl.when(has_doc).then(whole_number(pl.col("position"))),
         clicked=flags(cells["clicked"]) | converted,
         converted=converted,
         click_time=times(cells["click_time"], options.time_format, skipped)

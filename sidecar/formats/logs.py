@@ -10,11 +10,11 @@ from sidecar.clicks import events
 from sidecar.clicks.log import Log, concatenate, parts
 from sidecar.clicks.rows import searches_from_rows
 from sidecar.formats import log_table, ubi
+from sidecar.formats.batches import read_batches
 from sidecar.formats.log_options import LogOptions
 from sidecar.formats.options import DEFAULTS, FileOptions
 from sidecar.formats.parquet import table_from_frame
 from sidecar.formats.source import Source, extension
-from sidecar.formats.tables import read_table
 from sidecar.progress import progress
 
 BINARY = (".parquet", ".xlsx", ".xls", ".xlsb", ".ods")
@@ -32,17 +32,17 @@ class LogReader:
     def add_file(self, path: Path, options: FileOptions = DEFAULTS) -> None:
         with progress(f"Reading {path.name}"):
             if extension(path) not in BINARY and ubi.is_ubi(path, options):
-                self.add_ubi(ubi.read_lines(path, options))
+                self.add_ubi(ubi.read_blocks(path, options))
             else:
-                batches = [read_table(path, options, log_table.header_names(self._options))]
+                batches = read_batches(path, options, log_table.header_names(self._options))
                 self._rows.append(log_table.read_rows(batches, self._options, self._skipped))
 
     def add_frame(self, frame: pl.DataFrame) -> None:
         table = table_from_frame(Source(Path("the data frame")), frame)
         self._rows.append(log_table.read_rows([table], self._options, self._skipped))
 
-    def add_ubi(self, batches: Iterable[list[bytes]]) -> None:
-        self._records += (ubi.read_records(lines, self._options, self._skipped) for lines in batches)
+    def add_ubi(self, blocks: Iterable[bytes]) -> None:
+        self._records += (ubi.read_records(lines, self._options, self._skipped) for lines in blocks)
 
     def finish(self) -> Log:
         logs = []

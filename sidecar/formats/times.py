@@ -31,13 +31,18 @@ def parse_times(texts: pl.Series, format: str | None = None) -> pl.Series:
     """Each text as a time in whichever known form fits it, and null where none does."""
     # The rows of one search share a time, so this parses a tenth of them.
     runs = texts.rle().struct.field("value").str.strip_chars().str.replace(r" (UTC|GMT)$", " +0000")
-    times = pl.Series([None], dtype=TIME).new_from_index(0, len(runs))
     numeric = runs.str.contains(r"^(\d{1,7}|\d{9,13}|\d{15,19})(\.\d+)?$").fill_null(False)
-    for form in (format, *FORMATS) if format else FORMATS:
-        waiting = (times.is_null() & (runs != "") & (~numeric | (form == format))).arg_true()
-        if len(waiting):
-            times.scatter(waiting, _parsed(runs.gather(waiting), form))
-    times = times.fill_null(_from_epoch(runs.set(~numeric, None).cast(pl.Float64, strict=False)))
+    times = _from_epoch(runs.set(~numeric, None).cast(pl.Float64, strict=False))
+    waiting = (~numeric & (runs != "")).arg_true()
+    likeliest = next(
+        (form for form in FORMATS if _parsed(runs.gather(waiting[:1]), form).is_not_null().all()), None
+    )
+    for form in filter(None, (format, likeliest, *FORMATS)):
+        if waiting.is_empty():
+            break
+        parsed = _parsed(runs.gather(waiting), form)
+        times.scatter(waiting, parsed)
+        waiting = waiting.filter(parsed.is_null())
     return times.gather(texts.rle_id())
 
 

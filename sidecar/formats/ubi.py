@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -12,15 +13,13 @@ import polars as pl
 
 from sidecar.clicks.events import KIND
 from sidecar.clicks.log import keep
-from sidecar.errors import InputError
 from sidecar.formats.log_cells import filled, hashed, times, whole_number
 from sidecar.formats.log_options import LogOptions
 from sidecar.formats.options import FileOptions
 from sidecar.formats.records import decode_json, entries
 from sidecar.formats.source import Source
-from sidecar.formats.text import stream_lines
+from sidecar.formats.text import stream_blocks, stream_lines
 
-BATCH_LINES = 50_000
 HEAD_LINES = 200
 _TEXTS = "action_name application client_id query_id session_id timestamp user_id user_query"
 FIELDS = (
@@ -36,7 +35,7 @@ _SCHEMA: dict[str, Any] = {
         {"object": pl.Struct({"object_id": pl.String}), "position": pl.Struct({"ordinal": pl.String})}
     ),
 }
-_RECORD = msgspec.json.Decoder(dict[str, object])
+_ENCODER = msgspec.json.Encoder()
 
 
 def is_ubi(path: Path, options: FileOptions) -> bool:
@@ -46,22 +45,17 @@ def is_ubi(path: Path, options: FileOptions) -> bool:
     return only_queries or bool(keys & {"action_name", "query_response_hit_ids"})
 
 
-def read_lines(path: Path, options: FileOptions) -> Iterator[list[bytes]]:
-    """Batches of JSON texts, from JSON Lines or from one JSON list."""
+def read_blocks(path: Path, options: FileOptions) -> Iterator[bytes]:
+    """Blocks of JSON Lines, from a file of them or from one JSON list."""
     first = next(filter(None, map(str.strip, stream_lines(path, options.encoding))))
-    if first.startswith("[") or first == "{":
-        source = Source(path, options)
-        document = decode_json(source, source.utf8)
-        yield [
-            msgspec.json.encode(entry) for entry in entries(source, [document] if first == "{" else document)
-        ]
-        return
-    lines = map(str.encode, stream_lines(path, options.encoding))
-    while batch := list(islice(lines, BATCH_LINES)):
-        yield batch
+    if not (first.startswith("[") or first == "{"):
+        return map(str.encode, stream_blocks(path, options.encoding))
+    source = Source(path, options)
+    document = decode_json(source, source.utf8)
+    return iter([_ENCODER.encode_lines(entries(source, [document] if first == "{" else document))])
 
 
-def read_records(lines: list[bytes], options: LogOptions, skipped: Counter[str]) -> pl.DataFrame:
+def read_records(lines: bytes, options: LogOptions, skipped: Counter[str]) -> pl.DataFrame:
     """The records, as `clicks.events` takes them."""
     action, attributes = pl.col("action_name"), pl.col("event_attributes").struct
     is_query = action.is_null()
@@ -105,17 +99,12 @@ def _hits(records: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _parse(lines: list[bytes], skipped: Counter[str]) -> pl.DataFrame:
-    try:
-        return pl.read_ndjson(b"\n".join(lines), schema=_SCHEMA, ignore_errors=True)
-    except pl.exceptions.ComputeError:
-        sound = []
-        for line in filter(bytes.strip, lines):
-            try:
-                sound.append(msgspec.json.encode(_RECORD.decode(line)))
-            except (msgspec.DecodeError, RecursionError):
-                skipped["lines that are not JSON objects"] += 1
-    try:
-        return pl.read_ndjson(b"\n".join(sound), schema=_SCHEMA, ignore_errors=True)
-    except pl.exceptions.ComputeError as error:
-        raise InputError("a UBI record has a number too long or is nested too deep: remove it") from error
+def _parse(lines: bytes, skipped: Counter[str]) -> pl.DataFrame:
+    with suppress(pl.exceptions.ComputeError):
+        return pl.read_ndjson(lines, schema=_SCHEMA, ignore_errors=True)
+    # One broken line spoils its block. Halving finds it, at a cost of a few passes.
+    middle = max(lines.rfind(b"\n", 0, len(lines) // 2), lines.find(b"\n", 0, -1))
+    if middle < 0:
+        skipped["lines that are not JSON"] += 1
+        return pl.DataFrame(schema=_SCHEMA)
+    return pl.concat([_parse(half, skipped) for half in (lines[:middle], lines[middle + 1 :])])

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from sidecar.clicks.inference import Inference
+from sidecar.clicks.inference import Inference, by_people
 from sidecar.clicks.models import TITLES
 from sidecar.clicks.usability import Usability
 from sidecar.model import Judgments
@@ -25,8 +25,7 @@ class Written:
 
     @property
     def by_people(self) -> int:
-        grades = self.judgments.grades
-        return grades["source"].null_count() if "source" in grades.columns else grades.height
+        return by_people(self.judgments).height
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,13 @@
 """Judgments, usability figures and implicit feedback from interaction logs."""
 
 import logging
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
 
 from sidecar.clicks.implicit import earlier_and_later, marks_for, marks_from_log
-from sidecar.clicks.inference import Inference, infer, under_queries
+from sidecar.clicks.inference import Inference, by_people, infer, under_queries
 from sidecar.clicks.log import Log
 from sidecar.clicks.sampling import frequencies
 from sidecar.clicks.usability import Usability, usability
@@ -17,7 +16,6 @@ from sidecar.evaluation.comparison import Comparison, compare_runs
 from sidecar.evaluation.metrics import depth_needed
 from sidecar.formats.grades import PAIR
 from sidecar.formats.judgments import merge_judgments, read_judgments, write_judgments
-from sidecar.formats.matching import match_queries
 from sidecar.model import Judgments, Marks, Query
 from sidecar.progress import progress
 from sidecar.reports.clicks import ClicksReport, Written
@@ -48,18 +46,19 @@ def study_clicks(
     settings: LogSettings,
     output: Path | None = None,
     *,
-    people: Path | None = None,
+    merge: bool = False,
     only_listed: bool = False,
 ) -> ClicksReport:
     """Judgments are inferred only if there is an `output` for them.
 
-    `people` is a file of judgments to merge with. `only_listed` keeps to the project's queries file.
+    `merge` adds the project's judgments by people. `only_listed` keeps to the project's queries file.
     """
-    if output is None and (people or only_listed):
+    if output is None and (merge or only_listed):
         raise SettingsError("--judgments and --queries shape the judgments that are written: give --output")
+    theirs = _with_texts(project) if merge else Judgments.from_dict({})
     if output:
-        _protect(project, output, settings.files, people)
-    theirs = _by_people(project, people) if people else None
+        refuse_to_replace(output, [*settings.files, *(project.settings.judgments if merge else ())])
+        _refuse_to_lose_grades(project, output, theirs)
     log = read_log(project, settings)
     with progress("Measuring usability"):
         report = ClicksReport(log.skipped, usability(log))
@@ -70,11 +69,9 @@ def study_clicks(
     if only_listed:
         judgments = under_queries(judgments, project.listed_queries, keep_others=False)
         if judgments.grades.is_empty():
-            raise InputError(
-                f"no query of {project.settings.queries} has enough clicks in the log to be judged"
-            )
-    if theirs:
-        judgments = _merged(theirs, under_queries(judgments, theirs.queries))
+            raise InputError(f"the log has too little evidence on every query of {project.settings.queries}")
+    if merge:
+        judgments = merge_judgments([theirs, under_queries(judgments, theirs.queries)])
     write_judgments(judgments, output)
     return replace(report, written=Written(output, judgments, inference))
 
@@ -92,41 +89,28 @@ def judge(log: Log, settings: LogSettings) -> Inference:
     return inference
 
 
-def _by_people(project: Project, path: Path) -> Judgments:
-    """What an earlier run inferred from clicks gives way to this one."""
-    judgments = match_queries(read_judgments(path, project.settings.files), project.listed_queries)
-    grades = judgments.grades
-    if judgments.from_clicks:
-        grades = grades.filter(pl.col("source").ne_missing("clicks"))
+def _with_texts(project: Project) -> Judgments:
+    """The project's judgments by people. What an earlier run inferred from clicks gives way to this one."""
+    grades = by_people(project.judgments)
     judged = set(grades["query_id"])
-    known = {query.id: query for query in (*judgments.queries, *project.listed_queries) if query.id in judged}
-    if judged - known.keys():
-        raise InputError(f"{path} has query ids without their text, which a log goes by: give --queries")
-    return Judgments(grades, tuple(known.values()))
+    queries = tuple(query for query in project.queries if query.id in judged)
+    if len(queries) < len(judged):
+        raise InputError(
+            "the judgments have query ids without their text, which a log goes by: give --queries"
+        )
+    return Judgments(grades, queries)
 
 
-def _merged(theirs: Judgments, inferred: Judgments) -> Judgments:
-    merged = merge_judgments([theirs, inferred])
-    evidence = inferred.grades.drop("grade")
-    grades = merged.grades.select(*PAIR, "grade", pl.selectors.by_name("source", require_all=False))
-    if "source" in grades.columns:
-        grades = grades.join(evidence, on=[*PAIR, "source"], how="left", maintain_order="left")
-    return replace(merged, grades=grades)
-
-
-def _protect(project: Project, output: Path, logs: Sequence[Path], people: Path | None) -> None:
-    """Only a file that holds nothing but earlier inferences may be replaced unread."""
-    if not output.is_file() or not output.stat().st_size or (people and people.resolve() == output.resolve()):
+def _refuse_to_lose_grades(project: Project, output: Path, kept: Judgments) -> None:
+    if not output.is_file():
         return
-    refuse_to_replace(output, logs)
     try:
-        grades = read_judgments(output, project.settings.files).grades
+        present = by_people(read_judgments(output, project.settings.files))
     except InputError:
         return
-    if grades.height and ("source" not in grades.columns or grades["source"].has_nulls()):
+    if present.join(kept.grades, on=PAIR, how="anti").height:
         raise InputError(
-            f"{output} holds judgments that are not marked as from clicks: keep them with "
-            f"--judgments {output}, or choose another --output"
+            f"{output} holds judgments that are not marked as from clicks: choose another --output"
         )
 
 

@@ -53,6 +53,6 @@ def read_log(project: Project, settings: LogSettings | None = None) -> Log:
     return log
 
 
-def refuse_to_replace(output: Path, logs: Sequence[Path]) -> None:
-    if output.resolve() in {path.resolve() for path in logs}:
-        raise InputError(f"{output} is the log itself: choose another --output")
+def refuse_to_replace(output: Path, inputs: Sequence[Path]) -> None:
+    if output.resolve() in {path.resolve() for path in inputs}:
+        raise InputError(f"{output} is also being read: choose another --output")

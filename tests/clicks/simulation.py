@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from sidecar.evaluation.scores import score_runs
+from sidecar.formats.logs import LogReader
 from sidecar.model import Judgments, Run
 
 PAGE = 10
@@ -91,8 +93,14 @@ class World:
         )
 
 
+def log_of(table):
+    reader = LogReader()
+    reader.add_frame(table)
+    return reader.finish().with_clean_queries()
+
+
 def agreement(world, table, judgments):
-    """Spearman's correlation with the true grades, of inferred grades and of click-through, on judged pairs."""
+    """Spearman's correlation with the true grades, on judged pairs: of grades, and of click-through."""
     rates = table.group_by(pl.col("query").alias("query_id"), "doc_id").agg(rate=pl.col("clicked").mean())
     pairs = judgments.grades.join(rates, on=["query_id", "doc_id"]).join(
         world.truth.grades, on=["query_id", "doc_id"], suffix="_true"
@@ -102,9 +110,34 @@ def agreement(world, table, judgments):
 
 def order_of_systems(world, judgments, seed=1):
     """The systems of each of QUALITIES, from worst to best by nDCG@10."""
-    from sidecar.evaluation.scores import score_runs
-
     random = np.random.default_rng(seed)
     runs = [world.system(quality, random) for quality in QUALITIES]
     systems = score_runs(runs, judgments, ["nDCG@10"]).systems
     return sorted(systems, key=lambda name: systems[name].mean["nDCG@10"])
+
+
+def page(session, query, docs, clicks="", **others):
+    """The rows of one search. Documents are single letters."""
+    return [
+        {
+            "session_id": str(session),
+            "query": query,
+            "doc_id": doc,
+            "position": position,
+            "clicked": int(doc in clicks),
+        }
+        | others
+        for position, doc in enumerate(docs, 1)
+    ] or [{"session_id": str(session), "query": query} | others]
+
+
+def table_of(*pages):
+    return pl.DataFrame([row for rows in pages for row in rows], infer_schema_length=None)
+
+
+def pages_in(log):
+    """Each search as its query and its results, with clicked ones in capitals, in a fixed order."""
+    shown = [""] * log.searches.height
+    for search, doc, clicked in log.results.select("search", "doc_id", "clicked").iter_rows():
+        shown[search] += doc.upper() if clicked else doc
+    return sorted(zip(log.searches["query"], shown, strict=True))
