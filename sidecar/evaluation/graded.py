@@ -113,7 +113,7 @@ class _Sieve:
         return np.flatnonzero(np.concatenate([self._open.take(self._slots(batch)) for batch in batches]))
 
     def _slots(self, ids: pl.Series) -> Integers:
-        return (ids.hash().to_numpy() >> (64 - self._bits)).view(np.int64)
+        return np.asarray(ids.hash().to_numpy() >> (64 - self._bits)).view(np.int64)
 
 
 def _starts(sizes: Integers) -> Integers:

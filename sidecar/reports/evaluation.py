@@ -1,5 +1,6 @@
 """The result of `evaluate` and `score`."""
 
+import logging
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 
@@ -66,6 +67,9 @@ class EvaluationReport(Report):
     def csv(self) -> str:
         from sidecar.formats.tables import to_csv
 
+        # A line that is not a row would break a spreadsheet's columns.
+        for line in summary(self.evaluation, with_intervals=False):
+            logging.getLogger(__name__).info(line.text)
         frames = [
             scores.per_query.select(pl.lit(name).alias("system"), pl.all(), depth=scores.depth)
             for name, scores in self.evaluation.systems.items()
@@ -104,14 +108,18 @@ class EvaluationReport(Report):
         return system | {"per_query": dict(zip(self.evaluation.query_ids.to_list(), values, strict=True))}
 
 
-def summary(evaluation: Evaluation) -> Iterator[Line]:
+def summary(evaluation: Evaluation, *, with_intervals: bool = True) -> Iterator[Line]:
     """What the means stand on: the queries, the depth and the conventions."""
     depths = {name: scores.depth for name, scores in evaluation.systems.items()}
     depth = f"{evaluation.depth:,}"
     if len(set(depths.values())) > 1:
         depth = ", ".join(f"{value:,} ({name})" for name, value in depths.items())
-    interval = f" ± is the {CONFIDENCE:.0%} confidence interval." if len(evaluation.query_ids) > 1 else ""
-    yield Line(f"Means over {_queries(evaluation.query_ids)} at depth {depth}.{interval}", "quiet")
+    interval = (
+        f" ± is the {CONFIDENCE:.0%} confidence interval."
+        if with_intervals and len(evaluation.query_ids) > 1
+        else ""
+    )
+    yield Line(f"Scored {_queries(evaluation.query_ids)} at depth {depth}.{interval}", "quiet")
     if evaluation.conventions.like_rank_eval:
         yield Line("Scored as _rank_eval scores.", "quiet")
     if (threshold := evaluation.conventions.relevant_from) is not None:

@@ -29,7 +29,7 @@ def test_json_is_keyed_by_file_stem_and_canonical_name(cli, files):
     assert "'ketle'" in outcome.err
 
 
-@pytest.mark.parametrize("format", ["table", "markdown", "csv"])
+@pytest.mark.parametrize("format", ["table", "markdown", "csv", "html"])
 def test_every_format_has_the_default_metrics_and_the_depth(cli, files, tmp_path, format):
     assert cli("score", *files, "--format", format, "-o", "result").out == ""
     text = (tmp_path / "result").read_text()
@@ -47,6 +47,12 @@ def test_every_format_has_the_default_metrics_and_the_depth(cli, files, tmp_path
 )
 def test_options_reach_the_metrics(cli, files, options, expected):
     assert mean(cli("score", *files, *options, "--format", "json")) == pytest.approx(expected)
+
+
+def test_csv_leaves_the_counts_to_standard_error(cli, files):
+    outcome = cli("score", *files, "--format", "csv")
+    assert len(outcome.out.splitlines()) == 3
+    assert "missing from mine: 1 query" in outcome.err
 
 
 def test_a_queries_file_gives_ids_tags_and_weights(cli, files, write):
