@@ -4,16 +4,18 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import polars as pl
 
+from sidecar.formats.columns import find_roles
 from sidecar.formats.grid import HEADER_WITHIN, Row, Split, known_cells, table_from_rows
 from sidecar.formats.source import LINE, Source, Table, extension, text_schema
 from sidecar.formats.text import MAX_LINE
 
 _SEPARATORS = "\t;,|"
+_NO_SEPARATOR = "\x1f"
 
 # An apostrophe in front stops a spreadsheet from running a cell, and one at either end keeps a space
 # there from being trimmed. Text that already looks guarded gains one more, so every text reads back.
@@ -21,23 +23,28 @@ _RISKY_START = r"'*[=+\-@\s]"
 _RISKY_END = r"\s'*"
 
 
-def find_separator(source: Source, lines: Sequence[str]) -> str:
+def _find_separator(source: Source) -> str:
     """The one that reveals a header, or else cuts the most lines into the same number of cells."""
+    top = source.head[:HEADER_WITHIN]
 
     def merit(separator: str) -> tuple[int, int]:
-        rows = [line.split(separator) for line in lines[:HEADER_WITHIN]]
+        rows = [line.split(separator) for line in top]
         widths = Counter(len(row) for row in rows if len(row) > 1)
         known = max((known_cells(source, row) for row in rows if len(row) > 1), default=0)
         return known, max(widths.values(), default=0)
 
     best = max(_SEPARATORS, key=merit)
-    # With a single column, a comma or a semicolon is part of the text.
-    if not merit(best)[0] and any(known_cells(source, [line]) for line in lines[:1]):
-        return "\t"
-    return best
+    known, alike = merit(best)
+    # Under the header of a single column, a comma or a semicolon is part of the text.
+    is_single = known + (2 * alike > len(top)) < 2 and any(map(_is_query_header, top))
+    return _NO_SEPARATOR if is_single or (not known and _is_query_header(top[0])) else best
 
 
-def split_rows(source: Source, lines: Iterable[str], separator: str) -> Iterator[Row]:
+def _is_query_header(line: str) -> bool:
+    return "query" in find_roles([line], {}) and not set(line).intersection(_SEPARATORS)
+
+
+def _split_rows(source: Source, lines: Iterable[str], separator: str) -> Iterator[Row]:
     csv.field_size_limit(MAX_LINE)
     trimmed = (re.sub(r'" +(?=[\r\n]*$)', '"', line) if '" ' in line else line for line in lines)
     reader = csv.reader(trimmed, delimiter=separator, skipinitialspace=True, strict=True)
@@ -75,18 +82,23 @@ def split_cells(
 
 def _quotes_are_text(source: Source, separator: str) -> bool:
     """Most programs that write tabs quote nothing, which shows in a cell such as `"red" shoes`."""
-    stray = rb'(?:^|\t)"(?:[^"]|"")*+(?:"(?! *(?:\t|$))|\Z)'
-    return b'"' not in source.utf8 or (separator == "\t" and bool(re.search(stray, source.utf8, re.M)))
+    if b'"' not in source.utf8:
+        return True
+    cell = rf' *(?:"(?:[^"]|"")*" *|[^" \r\n{separator}][^\r\n{separator}]*)?'
+    return separator in ("\t", _NO_SEPARATOR) and not _all_cells_match(source, separator, cell)
 
 
-def _is_regular(text: str, separator: str) -> bool:
+def _is_regular(source: Source, separator: str) -> bool:
     """Whether each row is one line and is quoted by the book, which polars needs."""
-    cell = rf'(?:"(?:[^"\r\n]|"")*"|[^"\r\n{separator}]*)'
-    return bool(pl.Series([text]).str.contains(rf"\A(?:{cell}[\r\n{separator}])*{cell}\z").item())
+    return _all_cells_match(source, separator, rf'(?:"(?:[^"\r\n]|"")*"|[^"\r\n{separator}]*)')
+
+
+def _all_cells_match(source: Source, separator: str, cell: str) -> bool:
+    return bool(pl.Series([source.text]).str.contains(rf"\A(?:{cell}[\r\n{separator}])*{cell}\z").item())
 
 
 def read(source: Source) -> Table:
-    separator = find_separator(source, source.head)
+    separator = _find_separator(source)
 
     def by_polars(quote: str | None) -> Split:
         return lambda names, skip: split_cells(source.utf8, separator, quote, text_schema(names), skip)
@@ -97,8 +109,8 @@ def read(source: Source) -> Table:
         rows = enumerate((line.decode().split(separator) for line in io.BytesIO(source.utf8)), 1)
         split = by_polars(None)
     else:
-        rows = split_rows(source, io.StringIO(source.text, newline=""), separator)
-        split = by_polars('"') if _is_regular(source.text, separator) else None
+        rows = _split_rows(source, io.StringIO(source.text, newline=""), separator)
+        split = by_polars('"') if _is_regular(source, separator) else None
     table = table_from_rows(source, rows, split)
     frame = table.frame
     if b"'" in source.utf8:
@@ -108,13 +120,16 @@ def read(source: Source) -> Table:
 
 
 def is_delimited(source: Source) -> bool:
-    """Whether a text file is a table, not a list of queries that may hold commas."""
+    """Whether a file without a usual header is still a table, not a list of queries that may hold commas."""
     if extension(source.path) in (".csv", ".tsv"):
         return True
-    lines = source.head[:HEADER_WITHIN]
-    separator = find_separator(source, lines)
-    has_header = any(known_cells(source, line.split(separator)) > 1 for line in lines)
-    return has_header or all("\t" in line.strip() for line in lines)
+    top = source.head[:HEADER_WITHIN]
+    return _is_query_header(top[0]) or all("\t" in line.strip() for line in top)
+
+
+def has_header(source: Source) -> bool:
+    rows = (re.split(f"[{_SEPARATORS}]", line) for line in source.head[:HEADER_WITHIN] if line[0] != "#")
+    return any(known_cells(source, cells) > 1 for cells in rows)
 
 
 def to_csv(frame: pl.DataFrame, separator: str = ",") -> str:

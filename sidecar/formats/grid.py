@@ -20,7 +20,8 @@ Split: TypeAlias = Callable[[list[str], int], pl.DataFrame]
 """From column names and the header's line to LINE and the cells below the header."""
 
 HEADER_WITHIN = 30
-TOO_MANY_CELLS = "there are more cells than columns: quote a cell that holds the separator"
+FENCE = r"```\w*"
+"""What stands around a file that was copied from a chat or a README."""
 _NUMBER = re.compile(r"-?\d+([.,]\d+)?")
 _ID = re.compile(r"[^\s\d]*\d\S*")
 
@@ -34,7 +35,7 @@ def top_rows(rows: Iterable[Row]) -> list[Row]:
     return list(islice((row for row in rows if "".join(row[1]).strip()), HEADER_WITHIN))
 
 
-def find_header(source: Source, top: Sequence[Row]) -> Row:
+def _find_header(source: Source, top: Sequence[Row]) -> Row:
     """The line after which the data starts, and the columns' names."""
     if not top:
         raise source.error("the file is empty")
@@ -68,14 +69,18 @@ def _names_by_position(rows: list[list[str]]) -> list[str] | None:
 def table_from_rows(source: Source, rows: Iterator[Row], split: Split | None = None) -> Table:
     """`split` is a faster way to the same cells, if there is one."""
     top = top_rows(rows)
-    header_line, names = find_header(source, top)
+    header_line, names = _find_header(source, top)
     places = [str(place) for place in range(len(names) + 1)]
     cells = split(places, header_line) if split else _to_frame(chain(top, rows), places)
     trimmed = pl.col(places).str.strip_chars()
     cells = cells.filter(pl.col(LINE) > header_line).with_columns(pl.when(trimmed != "").then(trimmed))
-    cells = cells.filter(pl.any_horizontal(pl.col(places).is_not_null()))
+    is_text = ~pl.col(places[0]).str.contains(f"^{FENCE}$")
+    cells = cells.filter(pl.any_horizontal(pl.col(places[1:]).is_not_null(), is_text))
     table = Table(source, cells.select(LINE, *_named(source, names, header_line)))
-    table.refuse(cells.filter(pl.col(places[-1]).is_not_null()), TOO_MANY_CELLS)
+    table.refuse(
+        cells.filter(pl.col(places[-1]).is_not_null()),
+        "there are more cells than columns: quote a cell that holds the separator",
+    )
     return table
 
 

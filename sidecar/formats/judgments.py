@@ -63,6 +63,8 @@ def judgments_in(table: Table) -> Judgments:
     graded = rows.filter(~pl.col("grade").str.strip_chars().is_in(_BLANKS))
     table.refuse(graded.filter(pl.col("query_id").is_null()), "there is a grade but no query")
     table.refuse(graded.filter(pl.col("doc_id").is_null()), "there is a grade but no document id")
+    if graded.is_empty():
+        log.warning("%s holds no grades", table.source.path)
     graded = graded.with_columns(parse_grades(table, graded))
     _warn_of_suspect_ids(table, graded)
     raters = table.source.options.raters or ("quepid" if by_rater else table.raters)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from sidecar.formats import delimited
 from sidecar.formats.records import decode_json, entries, indented, table_from_records
 from sidecar.formats.source import Source, Table
-from sidecar.formats.views import by_query
+from sidecar.formats.views import by_text
 from sidecar.model import Json, Judgments
 
 CSV_HEADERS = ("Team Name,Case Name,", "Snapshot Name,Snapshot Time,")
@@ -39,5 +39,5 @@ def read_csv(source: Source) -> Table:
 
 def write(judgments: Judgments) -> bytes:
     return indented(
-        {"queries": [{"query": query.text, "ratings": grades} for query, grades in by_query(judgments)]}
+        {"queries": [{"query": text, "ratings": grades} for text, grades in by_text(judgments).items()]}
     )

@@ -1,5 +1,6 @@
 """Reading and writing queries."""
 
+import logging
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,10 +10,12 @@ import polars as pl
 
 from sidecar.formats.options import DEFAULTS, FileOptions
 from sidecar.formats.records import decode_json, to_cell
-from sidecar.formats.source import LINE, Source, Table
+from sidecar.formats.source import LINE, Source, Table, to_numbers
 from sidecar.formats.tables import recognise, table_of
 from sidecar.formats.writers import write
 from sidecar.model import Json, Query
+
+log = logging.getLogger(__name__)
 
 _PARAMETER = re.compile(r"params?\.(.+)", re.I)
 
@@ -28,8 +31,13 @@ def write_queries(queries: Sequence[Query], path: Path, format: str | None = Non
 
 
 def query_key(table: Table) -> pl.Expr:
-    """Each row's query id. Accents are composed, since a Mac stores the same word differently."""
-    return pl.coalesce(table.column("query_id"), table.column("query")).str.normalize("NFC")
+    """Each row's query id."""
+    return _as_typed(pl.coalesce(table.column("query_id"), table.column("query")))
+
+
+def _as_typed(text: pl.Expr) -> pl.Expr:
+    """An accent stored apart or a no-break space from a web page would split a query in two, unseen."""
+    return text.str.normalize("NFC").str.replace_all("\u00a0", " ", literal=True)
 
 
 def all_queries(table: Table) -> tuple[Query, ...]:
@@ -54,8 +62,8 @@ def queries_in(table: Table) -> tuple[Query, ...]:
     rows = table.frame.select(
         LINE,
         query_key(table),
-        table.column("query").str.normalize("NFC"),
-        *map(table.column, ("params", "tags", "weight")),
+        _as_typed(table.column("query")),
+        *(_detail(table, role) for role in ("params", "tags", "weight")),
         *(table.frame[name].alias(f"params.{key}") for key, name in parameters.items()),
     )
     rows = rows.with_columns(table.numbers(rows["weight"], rows[LINE]))
@@ -68,11 +76,28 @@ def queries_in(table: Table) -> tuple[Query, ...]:
     return tuple(queries)
 
 
+def _detail(table: Table, role: str) -> pl.Expr:
+    """Beside documents, a column such as weight may describe them, and is then left out."""
+    column = table.column(role)
+    if {"doc_id", role} <= table.roles.keys():
+        stated = table.frame.select(query_key(table), column).drop_nulls().unique()
+        cells = stated[role]
+        fits = {"params": cells.str.starts_with("{"), "weight": to_numbers(cells) >= 0}.get(role)
+        if stated["query_id"].is_duplicated().any() or (fits is not None and fits.sum() < len(cells)):
+            log.info(
+                "%s: the column %r does not describe queries and is ignored",
+                table.source.path,
+                table.roles[role],
+            )
+            return pl.lit(None, pl.String).alias(role)
+    return column
+
+
 def _one_row_each(table: Table, rows: pl.DataFrame) -> pl.DataFrame:
     details = [name for name in rows.columns if name not in (LINE, "query_id")]
     distinct = rows.unique(["query_id", *details], keep="first", maintain_order=True)
     if distinct["query_id"].n_unique() < distinct.height:
-        for name in (name for name in details if name != "tags"):
+        for name in details:
             stated = distinct.filter(distinct[name].is_not_null()).unique(
                 ["query_id", name], maintain_order=True
             )

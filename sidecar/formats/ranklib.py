@@ -9,7 +9,7 @@ from sidecar.formats.trec import refuse_spaced_ids
 from sidecar.formats.views import by_query
 from sidecar.model import Json, Judgments
 
-JUDGMENT = re.compile(r"\s*(\S+)\s+qid:([^\s#]++)[^#]*+(?:#\s*(?:docid\s*=\s*)?(\S+)(.*))?")
+JUDGMENT = re.compile(r"\s*(\S+)\s+qid:([^\s#]++)[^#]*+(?:#\s*(?:docid\s*=\s*(\S+)|(\S+)(.*)))?")
 QUERY = re.compile(r"\s*#\s*qid:([^\s:]+):(.*)")
 _WEIGHTED = re.compile(r"(.*)\*(\d+(?:\.\d+)?)")
 
@@ -39,12 +39,10 @@ def _judgments(source: Source, lines: list[tuple[int, str]]) -> Iterator[tuple[i
         if not line.strip() or line.lstrip().startswith("#"):
             continue
         found = JUDGMENT.match(line)
-        if not (found and found[3]):
+        if not (found and (doc_id := found[3] or found[4])):
             raise source.error("expected GRADE qid:N # DOCUMENT", number)
-        yield (
-            number,
-            {"query_id": found[2], "doc_id": found[3], "grade": found[1], "remark": found[4].strip()},
-        )
+        remark = (found[5] or "").strip()
+        yield number, {"query_id": found[2], "doc_id": doc_id, "grade": found[1], "remark": remark}
 
 
 def write(judgments: Judgments) -> bytes:

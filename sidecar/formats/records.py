@@ -32,17 +32,11 @@ def decode_json(source: Source, text: str | bytes, line: int | None = None) -> A
 
 
 def _too_deep(value: Any) -> bool:
-    level = [value]
-    for _ in range(MAX_NESTING + 1):
-        holders = (
-            item.values() if isinstance(item, dict) else item
-            for item in level
-            if isinstance(item, dict | list)
-        )
-        level = [child for holder in holders for child in holder]
-        if not level:
-            return False
-    return True
+    level = [value] if isinstance(value, dict | list) else []
+    for _ in range(MAX_NESTING):
+        children = chain.from_iterable(item.values() if isinstance(item, dict) else item for item in level)
+        level = [child for child in children if isinstance(child, dict | list)]
+    return bool(level)
 
 
 def decode_lines(source: Source, lines: Iterable[str | bytes]) -> Iterator[tuple[int, Json]]:
@@ -120,7 +114,11 @@ def read_document(source: Source) -> Table:
             for doc_id, score in scores.items() or [(None, None)]
         )
         return table_from_records(source, rows)
-    return table_from_records(source, enumerate(entries(source, document, "queries", "judgments"), 1))
+    if isinstance(document, dict):
+        document = document.get("queries", [document])
+    if isinstance(document, list):
+        document = [{"query": entry} if isinstance(entry, str) else entry for entry in document]
+    return table_from_records(source, enumerate(entries(source, document), 1))
 
 
 def to_records(frame: pl.DataFrame) -> Iterator[Json]:

@@ -1,6 +1,7 @@
 """Our own runs: a versioned header, then one line a query."""
 
 import io
+from typing import Annotated
 
 import msgspec
 import polars as pl
@@ -18,7 +19,7 @@ class _Version(msgspec.Struct):
 
 class _Header(_Version):
     queries: int
-    depth: int | None = None
+    depth: Annotated[int, msgspec.Meta(ge=1)] | None = None
     indices: tuple[str, ...] = ()
     request: Json | None = None
 
@@ -27,7 +28,7 @@ class _Ranking(msgspec.Struct):
     query_id: str
     doc_ids: list[str]
     took_ms: float | None = None
-    total_hits: int | None = None
+    total_hits: Annotated[int, msgspec.Meta(ge=0, le=2**62)] | None = None
     added_terms: list[Term] | None = None
     drift: float | None = None
 

@@ -20,7 +20,6 @@ from sidecar.formats import (
     workbook,
 )
 from sidecar.formats.delimited import to_csv as to_csv
-from sidecar.formats.grid import known_cells
 from sidecar.formats.options import DEFAULTS, FileOptions
 from sidecar.formats.source import Source, Table, extension
 
@@ -45,6 +44,7 @@ READERS: dict[str, Callable[[Source], Table]] = {
 RUN_FORMATS = ("trec-run", "saved-run")
 
 _MAGIC = {b"PAR1": "parquet", b"PK\x03\x04": "xlsx", b"\xd0\xcf\x11\xe0": "xlsx"}
+_THREE_CELLS = re.compile(r"[^\t ]+ [^\t]+\t[^\t ]+\t[^\t ]+")
 _JSON_KEYS = {
     "rre": ("relevant_documents", "query_groups"),
     "workbench": workbench.LISTS,
@@ -88,14 +88,14 @@ def _text_format(source: Source) -> str:
 
     def mostly(pattern: re.Pattern[str]) -> bool:
         # Three cells between tabs are a query of two words, its document and its grade.
-        fitting = [line for line in lines if pattern.fullmatch(line) and not re.fullmatch(_THREE_CELLS, line)]
+        fitting = [line for line in lines if pattern.fullmatch(line) and not _THREE_CELLS.fullmatch(line)]
         return 2 * len(fitting) >= len(lines) > 0
 
-    if re.match(r"<(\?xml|!|top|\w+.*>$)", first, re.I):
+    if re.match(r"<(\?xml|!|top|\w++.*>$)", first, re.I):
         return "trec-topics"
     if first.startswith(quepid.CSV_HEADERS):
         return "quepid-csv"
-    if any(known_cells(source, re.split(r"[\t,;|]", line)) > 1 for line in lines[:30]):
+    if delimited.has_header(source):
         return "csv"
     if mostly(ranklib.JUDGMENT) or ranklib.QUERY.match(first):
         return "ranklib"
@@ -105,9 +105,6 @@ def _text_format(source: Source) -> str:
         return "trec-qrels"
     by_extension = {".run": "trec-run", ".qrels": "trec-qrels"}.get(extension(source.path))
     return by_extension or ("csv" if delimited.is_delimited(source) else "text")
-
-
-_THREE_CELLS = r"[^\t]+ [^\t]+\t[^\t ]+\t[^\t ]+"
 
 
 def table_of(source: Source, format: str) -> Table:

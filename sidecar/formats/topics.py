@@ -4,7 +4,7 @@ import html
 import re
 from collections.abc import Iterator, Sequence
 
-from sidecar.formats.grid import known_cells
+from sidecar.formats.grid import FENCE
 from sidecar.formats.records import table_from_records
 from sidecar.formats.source import Source, Table
 from sidecar.model import Json, Query
@@ -42,9 +42,8 @@ def write_topics(queries: Sequence[Query]) -> bytes:
 
 def read_list(source: Source) -> Table:
     lines = [(number, line.strip()) for number, line in enumerate(source.utf8.decode().split("\n"), 1)]
-    records = [(number, {"query": line}) for number, line in lines if line]
-    has_header = known_cells(source, source.head[:1])
-    return table_from_records(source, records[has_header:], "line")
+    queries = ((number, {"query": line}) for number, line in lines if line and not re.fullmatch(FENCE, line))
+    return table_from_records(source, queries, "line")
 
 
 def write_list(queries: Sequence[Query]) -> bytes:

@@ -62,7 +62,7 @@ def read_rankings(source: Source) -> pl.DataFrame:
     if rankings["query_id"].is_duplicated().any():
         gathered = rankings.group_by("query_id", maintain_order=True).agg(pl.all().list.explode())
         rankings = _rank(gathered.explode("doc_id", "score"))
-    return rankings.select(_unescaped(rankings["query_id"]), doc_ids="doc_id")
+    return rankings.select(_unescaped(rankings["query_id"]).str.normalize("NFC"), doc_ids="doc_id")
 
 
 def _hits(source: Source) -> Iterator[pl.DataFrame]:
@@ -75,6 +75,8 @@ def _hits(source: Source) -> Iterator[pl.DataFrame]:
         # Most runs need no more. A null shows spaces in a row, a blank line or a fault.
         if has_comments or any(frame.null_count().row(0)) or not frame["score"].is_finite().all():
             table = _fields(source, block, lines_above, _RUN)
+            # The rank is not used, but one that is no number shows that an id holds a space.
+            table.numbers(table.frame["rank"], table.frame[LINE], ": does an id hold a space?")
             frame = table.frame.with_columns(table.numbers(table.frame["score"], table.frame[LINE]))
         lines_above += lines
         yield frame.select(_HIT)

@@ -5,6 +5,7 @@ from math import floor
 
 import polars as pl
 
+from sidecar.errors import InputError
 from sidecar.formats.columns import find_roles
 from sidecar.formats.records import to_cell
 from sidecar.model import Json, Judgments, Query, Run
@@ -31,6 +32,20 @@ def by_query(judgments: Judgments, whole: bool = False) -> Iterator[tuple[Query,
         grades.setdefault(query_id, {})[doc_id] = floor(grade + 0.5) if whole else grade
     known = {query.id: query for query in judgments.queries}
     return ((known.get(query_id) or Query(query_id, query_id), rated) for query_id, rated in grades.items())
+
+
+def by_text(judgments: Judgments) -> dict[str, dict[str, float]]:
+    """Grades by document under each query's text, for the formats that have no query ids."""
+    ids: dict[str, str] = {}
+    grades = {}
+    for query, rated in by_query(judgments):
+        if ids.setdefault(query.text, query.id) != query.id:
+            raise InputError(
+                f"the queries {ids[query.text]!r} and {query.id!r} have the same text, "
+                "and this format has no ids to tell them apart: remove one"
+            )
+        grades[query.text] = rated
+    return grades
 
 
 def _query_columns(queries: Sequence[Query]) -> pl.DataFrame:

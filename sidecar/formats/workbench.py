@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from sidecar.formats.records import decode_json, entries, indented, table_from_records
 from sidecar.formats.source import Source, Table
-from sidecar.formats.views import by_query
+from sidecar.formats.views import by_text
 from sidecar.model import Json, Judgments, Query
 
 LISTS = ("judgmentRatings", "querySetQueries")
@@ -38,10 +38,10 @@ def _record(entry: Json, list_type: object) -> Json:
 def write_judgments(judgments: Judgments, name: str) -> bytes:
     listed = [
         {
-            "query": query.text,
+            "query": text,
             "ratings": [{"docId": doc, "rating": str(grade)} for doc, grade in grades.items()],
         }
-        for query, grades in by_query(judgments)
+        for text, grades in by_text(judgments).items()
     ]
     return indented({"name": name, "type": "IMPORT_JUDGMENT", "judgmentRatings": listed})
 

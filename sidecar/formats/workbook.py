@@ -1,4 +1,4 @@
-"""Excel and OpenDocument workbooks."""
+"""Excel workbooks."""
 
 import io
 import logging
@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from sidecar.errors import InputError, suggest
+from sidecar.formats.columns import find_roles
 from sidecar.formats.grid import Row, known_cells, table_from_rows, top_rows
 from sidecar.formats.records import to_cell
 from sidecar.formats.source import Source, Table
@@ -37,7 +38,7 @@ def read(source: Source) -> Table:
         if wanted and wanted not in book.sheet_names:
             raise source.error(f"there is no sheet {wanted!r}: {suggest(wanted, book.sheet_names)}")
         names = [wanted] if wanted else book.sheet_names
-        sheets = {name: list(_rows(book.get_sheet_by_name(name))) for name in names}
+        sheets = {name: list(_rows(book.get_sheet_by_name(name, load_merged_cells=True))) for name in names}
     except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
         raise source.error(f"the workbook cannot be read ({error}): save it again as .xlsx or CSV") from error
     return replace(table_from_rows(source, iter(_choose(source, sheets))), unit="row")
@@ -79,12 +80,16 @@ def _rows(sheet: "CalamineSheet") -> Iterator[Row]:
 
 
 def _choose(source: Source, sheets: dict[str, list[Row]]) -> list[Row]:
-    """The sheet with the most usual column names."""
+    """The sheet that has a table of documents, or else one of queries."""
+
+    def merit(cells: list[str]) -> int:
+        known = min(2, known_cells(source, cells))
+        return known + (known == 2 and "doc_id" in find_roles(cells, source.options.columns))
+
     merits = {
-        name: max((known_cells(source, cells) for _, cells in top_rows(rows)), default=-1)
-        for name, rows in sheets.items()
+        name: max((merit(cells) for _, cells in top_rows(rows)), default=-1) for name, rows in sheets.items()
     }
-    best, *rivals = (name for name, merit in merits.items() if merit == max(merits.values()))
+    best, *rivals = (name for name in merits if merits[name] == max(merits.values()))
     if rivals and merits[best] > 0:
         raise source.error(
             f"the sheets {best!r} and {rivals[0]!r} both hold a table: choose one with --sheet"

@@ -62,6 +62,7 @@ LOSSES = {
     "names": "query ids other than numbers, so the queries are numbered",
     "spaces": "spaces in query ids, so they are written as %20",
     "texts": "query texts",
+    "untitled": "a query without a text, so its id stands in: give the texts with --queries",
     "breaks": "tabs and line breaks in a query, so they become spaces",
     "params": "parameters",
     "tags": "tags",
@@ -110,15 +111,18 @@ WRITERS: dict[Kind, dict[str, Writer]] = {
         ),
         "beir": Writer(_beir_qrels, f"texts {_DETAILS} source ungraded fractions"),
         "ranklib": Writer(
-            lambda judgments, _: ranklib.write(judgments), "names breaks params tags source ungraded"
+            lambda judgments, _: ranklib.write(judgments), "names untitled breaks params tags source ungraded"
         ),
-        "quepid": Writer(lambda judgments, _: quepid.write(judgments), f"ids {_DETAILS} source"),
-        "rre": Writer(lambda judgments, to: rre.write(judgments, to.index), "ids tags weights source rounds"),
+        "quepid": Writer(lambda judgments, _: quepid.write(judgments), f"ids untitled {_DETAILS} source"),
+        "rre": Writer(
+            lambda judgments, to: rre.write(judgments, to.index), "ids untitled tags weights source rounds"
+        ),
         "rank-eval": Writer(
-            lambda judgments, to: rank_eval.write(judgments, to.index), "tags weights source rounds"
+            lambda judgments, to: rank_eval.write(judgments, to.index), "untitled tags weights source rounds"
         ),
         "workbench": Writer(
-            lambda judgments, to: workbench.write_judgments(judgments, to.path.stem), f"ids {_DETAILS} source"
+            lambda judgments, to: workbench.write_judgments(judgments, to.path.stem),
+            f"ids untitled {_DETAILS} source",
         ),
     },
     "queries": {
@@ -181,12 +185,14 @@ def _features(content: Content) -> dict[str, object]:
             "record": content.depth or MEASUREMENTS.keys() & content.rankings.columns,
         }
     if isinstance(content, Judgments):
+        with_text, graded = {query.id for query in content.queries}, set(content.query_ids)
         fractional = views.plain_grades(content)["grade"].dtype.is_float()
         return _features(content.queries) | {
             "names": not content.query_ids.str.contains(r"^\d+$").all(),
             "spaces": content.query_ids.str.contains(r"\s").any(),
             "source": content.from_clicks,
-            "ungraded": {query.id for query in content.queries} - set(content.query_ids),
+            "ungraded": with_text - graded,
+            "untitled": graded - with_text,
             "rounds": fractional,
             "fractions": fractional,
         }
