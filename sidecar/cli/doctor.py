@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from typer import Argument, Exit
 
 from sidecar.cli.app import COULD_NOT_RUN
-from sidecar.cli.options import FORMAT, Config, JudgmentsFile, Output, QueriesFile, Url
+from sidecar.cli.options import FORMAT, Config, JudgmentsFiles, Output, QueriesFile, Url
 from sidecar.cli.output import emit
 
 
@@ -13,7 +13,7 @@ def doctor(
     systems: Annotated[list[str] | None, Argument(help="Default: every system.")] = None,
     config: Config = None,
     url: Url = None,
-    judgments: JudgmentsFile = None,
+    judgments: JudgmentsFiles = None,
     queries: QueriesFile = None,
     format: Annotated[Literal["table", "json", "markdown"], FORMAT] = "table",
     output: Output = None,

@@ -1,6 +1,5 @@
 """`sidecar evaluate`"""
 
-from pathlib import Path
 from typing import Annotated, Literal
 
 from typer import Argument, Option
@@ -10,11 +9,13 @@ from sidecar.cli.options import (
     Config,
     Depth,
     Encoding,
-    JudgmentsFile,
+    JudgmentsFiles,
     Metrics,
     Output,
     QueriesFile,
     RelevantFrom,
+    SaveRuns,
+    SimulateMarks,
     Url,
 )
 from sidecar.cli.output import emit
@@ -26,19 +27,14 @@ def evaluate(
     ] = None,
     config: Config = None,
     url: Url = None,
-    judgments: JudgmentsFile = None,
+    judgments: JudgmentsFiles = None,
     queries: QueriesFile = None,
     metric: Metrics = None,
     depth: Depth = None,
     relevant_from: RelevantFrom = None,
     encoding: Encoding = None,
-    save_runs: Annotated[
-        Path | None, Option(metavar="DIR", help="Save each run as DIR/SYSTEM.jsonl.")
-    ] = None,
-    simulate_marks: Annotated[
-        int | None,
-        Option(metavar="K", min=1, help="Mark the first system's top K from the judgments; score the rest."),
-    ] = None,
+    save_runs: SaveRuns = None,
+    simulate_marks: SimulateMarks = None,
     latency: Annotated[
         bool, Option("--latency", help="Also time each whole request, one at a time, after a warm-up.")
     ] = False,
@@ -49,6 +45,7 @@ def evaluate(
     from sidecar.reports.evaluation import EvaluationReport
     from sidecar.workflows.evaluate import evaluate
     from sidecar.workflows.project import Project
+    from sidecar.workflows.titles import first_page_titles
 
     project = Project.open(
         config,
@@ -63,4 +60,6 @@ def evaluate(
     evaluation = evaluate(
         project, systems or (), simulate_marks=simulate_marks, latency=latency, save_runs=save_runs
     )
-    emit(EvaluationReport(evaluation), format, output)
+    runs = [scores.run for scores in evaluation.systems.values()]
+    titles = first_page_titles(project, runs) if format == "html" else {}
+    emit(EvaluationReport(evaluation, titles), format, output)

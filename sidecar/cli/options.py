@@ -7,6 +7,14 @@ from typer import Option
 
 Config = Annotated[Path | None, Option("--config", "-c", help="Settings file. Default: ./sidecar.toml.")]
 Url = Annotated[str | None, Option("--url", help="Cluster URL, in place of the one in the settings.")]
+JudgmentsFiles = Annotated[
+    list[Path] | None, Option("--judgments", help="Judgments file. Repeatable: the files are merged.")
+]
+SaveRuns = Annotated[Path | None, Option(metavar="DIR", help="Save each live run as DIR/SYSTEM.jsonl.")]
+SimulateMarks = Annotated[
+    int | None,
+    Option(metavar="K", min=1, help="Mark the first system's top K from the judgments; score only the rest."),
+]
 JudgmentsFile = Annotated[Path | None, Option("--judgments", help="Judgments file.")]
 QueriesFile = Annotated[Path | None, Option("--queries", help="Queries file.")]
 Metrics = Annotated[

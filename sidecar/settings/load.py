@@ -16,11 +16,14 @@ from sidecar.settings.schema import REQUEST_KEYS, Settings
 SECRET_KEYS = ("api_key", "bearer_token", "password", "token", "username")
 
 
-def load_settings(path: Path) -> Settings:
+def load_settings(path: Path, overrides: Json | None = None) -> Settings:
+    """`overrides` take the place of top-level keys, and their systems join those of the file."""
     try:
         table = tomllib.loads(read_text(path))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise SettingsError(f"{path} is not valid TOML: {error}") from None
+    for key, value in (overrides or {}).items():
+        table[key] = table[key] | value if key == "systems" and isinstance(table.get(key), dict) else value
     try:
         return parse_settings(table, path.parent)
     except SettingsError as error:
@@ -69,7 +72,8 @@ def _inherit(systems: Json, chain: list[str]) -> Any:
         raise SettingsError(f"systems.{chain[-1]} extends the unknown {parent!r}; {suggest(parent, systems)}")
     inherited = _inherit(systems, [*chain, parent])
     if own.keys() & set(REQUEST_KEYS):
-        inherited = {key: value for key, value in inherited.items() if key not in REQUEST_KEYS}
+        replaced = REQUEST_KEYS if "fields" in own else (*REQUEST_KEYS, "tie_breaker")
+        inherited = {key: value for key, value in inherited.items() if key not in replaced}
     if isinstance(own.get("params"), dict) and isinstance(inherited.get("params"), dict):
         own["params"] = inherited["params"] | own["params"]
     return inherited | own

@@ -29,6 +29,7 @@ class SystemSettings(Struct, frozen=True, forbid_unknown_fields=True, omit_defau
 
     index: str | None = None
     fields: tuple[str, ...] = ()
+    tie_breaker: Annotated[float, Meta(ge=0, le=1)] | None = None
     template: Path | None = None
     template_source: str | None = None
     template_id: str | None = None
@@ -48,6 +49,8 @@ class SystemSettings(Struct, frozen=True, forbid_unknown_fields=True, omit_defau
         given = [key for key in REQUEST_KEYS if getattr(self, key)]
         if len(given) != 1:
             raise ValueError(f"give exactly one of {', '.join(given or REQUEST_KEYS)}")
+        if self.tie_breaker is not None and not self.fields:
+            raise ValueError("tie_breaker goes with `fields`; a template holds its own")
         if self.endpoint and self.feedback:
             raise ValueError("feedback needs an index and a request; it cannot act on an endpoint")
         if not self.endpoint and not self.index:

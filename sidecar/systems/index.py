@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from itertools import tee
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
@@ -24,8 +24,6 @@ from sidecar.systems.base import Ranking, System, collect
 from sidecar.systems.template import Requests, Template
 
 log = logging.getLogger(__name__)
-
-H = TypeVar("H", bound=msgspec.Struct)
 
 USUAL_TITLE_FIELDS = ("title", "name", "product_name", "product_title", "headline", "subject", "question")
 
@@ -111,12 +109,6 @@ class IndexSystem(System):
                 table.check_unchanged()
             yield ranking
 
-    def top_hits(self, queries: Iterable[Query], requests: Iterable[Json], size: int) -> Iterator[Page[Hit]]:
-        """Each request's best hits, with scores and addresses: at most `size`, and all from one search."""
-        for pages in self._pages(queries, requests, size, self.ids.fetch(addressed=True), Hit, False, most=1):
-            del pages[0].hits[size:]
-            yield pages[0]
-
     def titles(self, doc_ids: Iterable[str]) -> dict[str, str]:
         fields = [self.settings.title_field] if self.settings.title_field else USUAL_TITLE_FIELDS
         return {
@@ -140,20 +132,19 @@ class IndexSystem(System):
         requests: Iterable[Json],
         depth: int,
         fetch: Json,
-        hit_type: type[H],
+        hit_type: type[Any],
         count_hits: bool,
-        most: int = 2,
     ) -> Iterator[list[Page[Any]]]:
         plans = (plan(request, depth, fetch, count_hits=count_hits) for request in requests)
         to_send, to_read = tee(zip(queries, plans, strict=True))
         searches = (
-            Search(body, self.routing(query)) for query, planned in to_send for body in planned.bodies[:most]
+            Search(body, self.routing(query)) for query, planned in to_send for body in planned.bodies
         )
         pages = search_all(self.target, searches, hit_type)
         for query, planned in to_read:
-            if planned.note and most > 1:
+            if planned.note:
                 self._note(planned.note)
-            yield [unwrap(next(pages), self._subject(query)) for _ in planned.bodies[:most]]
+            yield [unwrap(next(pages), self._subject(query)) for _ in planned.bodies]
 
     def _subject(self, query: Query) -> str:
         named = "" if query.id == query.text else f"{query.id} "

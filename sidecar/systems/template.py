@@ -115,6 +115,8 @@ def _source(system: SystemSettings, cluster: Cluster) -> str | None:
     if system.template_id:
         return stored_source(cluster, system.template_id)
     if system.fields:
-        match = {"query": "{{" + system.query_param + "}}", "fields": system.fields}
+        match: Json = {"query": "{{" + system.query_param + "}}", "fields": system.fields}
+        if system.tie_breaker:
+            match["tie_breaker"] = system.tie_breaker
         return msgspec.json.encode({"query": {"multi_match": match}}).decode()
     return system.template_source

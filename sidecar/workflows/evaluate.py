@@ -25,9 +25,9 @@ def evaluate(
     depth = depth_needed(settings.metrics, settings.depth)
     judgments = project.judgments
     if simulate_marks:
-        from sidecar.workflows import simulation
+        from sidecar.workflows.simulation import simulate_marks as simulate
 
-        runs, judgments = simulation.simulate_marks(project, names, simulate_marks, depth)
+        runs, judgments = simulate(project, names, simulate_marks, depth)
     elif marked := [name for name in names if project.uses_marks(name)]:
         raise SettingsError(f"{marked[0]} uses marks: score it with --simulate-marks K")
     else:

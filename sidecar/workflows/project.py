@@ -40,7 +40,7 @@ class Project:
         config: Path | None = None,
         *,
         url: str | None = None,
-        judgments: Path | None = None,
+        judgments: Sequence[Path] | None = None,
         queries: Path | None = None,
         metrics: Sequence[str] | None = None,
         depth: int | None = None,
@@ -52,7 +52,7 @@ class Project:
         path = config or SETTINGS_FILE
         settings = load_settings(path) if config or path.exists() else parse_settings({}, Path())
         options = {
-            "judgments": judgments and (judgments,),
+            "judgments": tuple(judgments) if judgments else None,
             "queries": queries,
             "metrics": tuple(metrics) if metrics else None,
             "depth": depth,

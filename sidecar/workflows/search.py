@@ -16,7 +16,10 @@ def search(
     size: int = 10,
     params: Json | None = None,
 ) -> Results:
-    """No system means the first one or, given marks, the first that uses them."""
+    """No system means the first one or, given marks, the first that uses them.
+
+    Without `marks`, a system that uses marks takes those stored for the text.
+    """
     names = project.system_names(with_marks=True)
     name = system or next((name for name in names if project.uses_marks(name) == bool(marks)), names[0])
     chosen = project.system(name)
@@ -24,6 +27,10 @@ def search(
         raise SettingsError(
             f'{name} does not use marks: choose a system with feedback = {{ source = "marks" }}'
         )
+    if project.uses_marks(name) and not marks:
+        from sidecar.history.marks import MarkStore
+
+        marks = MarkStore(project.settings.history).marks(text)
     [row] = chosen.run([Query(text, text, params or {})], size, {text: marks}).rankings.to_dicts()
     titles = chosen.titles(row["doc_ids"]) or {}
     return Results(

@@ -34,7 +34,8 @@ def test_values(cluster, value):
 @pytest.mark.parametrize(
     "source",
     [
-        '{"a": {{#toJson}}list{{/toJson}}, "b": {{#toJson}}map{{/toJson}}, "c": "{{#toJson}}word{{/toJson}}"}',
+        '{"a": {{#toJson}}list{{/toJson}}, "b": {{#toJson}}map{{/toJson}}}',
+        '{"a": "{{#toJson}}word{{/toJson}}"}',
         "{\"a\": \"{{#join}}list{{/join}} {{#join delimiter='||'}}list{{/join delimiter='||'}}\"}",
         '{"a": "{{list.0}} {{list.size}} {{map.inner.1}} {{dotted.key}} {{absent}}{{map.absent}}"}',
         '{"a": [{{#rows}}{"n": {{n}}, "w": "{{word}}", "all": {{#toJson}}.{{/toJson}}}, {{/rows}}0]}',
