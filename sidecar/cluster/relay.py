@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple, Self
 
+import msgspec
 from elastic_transport import ConnectionTimeout, HttpHeaders, TransportError, Urllib3HttpNode
 from msgspec.structs import replace
 
@@ -22,7 +23,7 @@ CREDENTIAL_HEADERS = (
 TRACING_HEADERS = ("traceparent", "tracestate", "x-opaque-id")
 REPLY_HEADERS = ("content-type", "retry-after", "warning", "www-authenticate", "x-opaque-id")
 # The options of a URL that choose which documents a search sees.
-SCOPE_OPTIONS = ("expand_wildcards", "ignore_unavailable", "routing", "search_type")
+SCOPE_OPTIONS = ("expand_wildcards", "ignore_unavailable", "preference", "routing", "search_type")
 
 
 class Reply(NamedTuple):
@@ -59,7 +60,7 @@ class CallersCluster(Cluster):
         caller = self.with_headers(headers)
         if at_once and at_once < self.settings.max_concurrent_searches:
             caller.throttle = Throttle(replace(self.settings, max_concurrent_searches=at_once))
-        caller._scope = {name: options[name] for name in SCOPE_OPTIONS if name in options}
+        caller._scope = {name: options[name] for name in SCOPE_OPTIONS if options.get(name)}
         return caller
 
     def send(
@@ -70,8 +71,11 @@ class CallersCluster(Cluster):
         params: Params | None = None,
         content_type: str = transport.JSON,
     ) -> bytes:
-        if path.endswith("/_msearch"):
-            params = {**self._scope, **(params or {})}
+        if body and self._scope and path.endswith("/_msearch"):
+            # Elasticsearch 7 takes these in each search's header, and not in the URL.
+            lines = msgspec.json.Decoder(msgspec.Raw).decode_lines(body)
+            lines[::2] = (msgspec.json.decode(header) | self._scope for header in lines[::2])
+            body = msgspec.json.Encoder().encode_lines(lines)
         return super().send(method, path, body, params, content_type)
 
 

@@ -1,0 +1,24 @@
+import pytest
+from starlette.datastructures import Headers
+
+from sidecar.service.guard import Door
+from sidecar.settings.service import ServiceSettings
+
+
+@pytest.mark.parametrize(
+    ("allowed", "path", "host", "passes"),
+    [
+        ((), "/_sidecar/marks", "sidecar:8200", True),
+        (("sidecar",), "/_sidecar/marks", "SIDECAR:8200", True),
+        (("sidecar",), "/_sidecar/marks", "other:8200", False),
+        (("sidecar",), "/_sidecar/ready", "pod:8200", True),
+    ],
+)
+def test_beyond_loopback_the_host_is_checked_once_hosts_are_listed(allowed, path, host, passes):
+    door = Door(ServiceSettings(allowed_hosts=allowed), "t", on_loopback=False)
+    assert (door.refusal(path, Headers({"host": host, "x-sidecar-token": "t"})) is None) == passes
+
+
+def test_the_token_cannot_be_listed_for_forwarding():
+    with pytest.raises(ValueError, match="never forwarded"):
+        ServiceSettings(forward_headers=("x-sidecar-token",))
