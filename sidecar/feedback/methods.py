@@ -23,7 +23,7 @@ class Method:
 
 
 METHODS = {
-    "topical": Method(topical, 15, lambda length: min(70, 25 + 5 * length), 0.4),
+    "topical": Method(topical, 15, lambda length: min(70, 10 + 8 * length), 0.45),
     "rm3": Method(rm3, 10, lambda length: 10, 0.5),
     "rocchio": Method(rocchio, 10, lambda length: 10, 1 / 1.75),
     "bo1": Method(bo1, 3, lambda length: 10, 0.5),

@@ -52,16 +52,15 @@ class Place(Struct, frozen=True):
             return self.boosts[field]
         return max((boost for name, boost in self.boosts.items() if fnmatchcase(field, name)), default=0)
 
-    def searches(self, fields: Sequence[str]) -> bool:
-        return any(map(self.boost, fields))
-
 
 def text_clauses(request: Json) -> list[Place]:
     """Every full-text clause that adds to the score."""
     return list(_walk(request, (), is_named=False))
 
 
-def choose_places(request: Json, found: list[Place], text: str | None, fields: Sequence[str]) -> list[Place]:
+def choose_places(
+    request: Json, found: list[Place], text: str | None, fields: Sequence[str] | None
+) -> list[Place]:
     """Those of a request's text clauses to widen; or the reason why feedback cannot act on it."""
     _check_sort(request)
     named = [place for place in found if place.is_named]
@@ -76,13 +75,19 @@ def choose_places(request: Json, found: list[Place], text: str | None, fields: S
             f'rescoring and kNN are never widened. Add a `match` clause, or give one "_name": "{NAME}"'
         )
     places = [place for place in places if not place.is_phrase] or places
-    on_fields = [place for place in places if place.searches(fields)]
+    on_fields = [place for place in places if fields is None or any(map(place.boost, fields))]
     if not named and text is None and len({place.text for place in on_fields or places}) > 1:
         raise SettingsError(
             "feedback cannot tell which clause holds the query: give the query's text, "
             f'or give the clause "_name": "{NAME}"'
         )
     return on_fields or places[:1]
+
+
+def searched_fields(request: Json, text: str | None) -> tuple[str, ...]:
+    """The fields, or patterns, in which a request looks for the query's text."""
+    places = choose_places(request, text_clauses(request), text, fields=None)
+    return tuple(dict.fromkeys(name for place in places for name, boost in place.boosts.items() if boost))
 
 
 def _check_sort(request: Json) -> None:

@@ -39,7 +39,7 @@ def topical(evidence: Evidence, terms: int, strength: float) -> Floats:
 def _vectors(evidence: Evidence, worth: Floats) -> Floats:
     """Saturated frequency times worth, at unit length. A term of one document alone can find no other."""
     is_lone = (evidence.df < 1.5) & (evidence.by_term(np.ones(len(evidence.tf))) == 1)
-    worth = worth * np.where(is_lone, LONE_TERM_FACTOR, 1)
+    worth = worth * np.where(is_lone & ~evidence.is_carried_over, LONE_TERM_FACTOR, 1)
     saturation = K1 * (1 - B + B * evidence.lengths[evidence.document])
     return evidence.unit_length(evidence.tf / (evidence.tf + saturation) * worth[evidence.term])
 

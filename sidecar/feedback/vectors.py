@@ -104,6 +104,13 @@ class Evidence:
         self.query = np.zeros(len(self.terms))
         self.query[:own] = tf[:own] * (self.query_length / tf[:own].sum())
 
+        # A word of a title may be in the text of other documents: search there too, if it is analysed alike.
+        alike = int(np.bitwise_and.reduce(self.fields[:own]))
+        tokens = [sum(lengths) for lengths in zip(*(vector.tokens for vector in documents), strict=True)]
+        longest = alike & 1 << tokens.index(max(tokens))
+        self.is_carried_over = ((self.fields & alike) > 0) & ((self.fields & longest) < longest)
+        self.fields[self.is_carried_over] |= longest
+
         self.marked = marked
         self.scores = np.array(scores, np.float64)
         self.is_relevant = (self.scores > 0) | (not marked)

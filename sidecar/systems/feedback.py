@@ -4,7 +4,6 @@ import logging
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import chain
 
 import msgspec
 import polars as pl
@@ -12,6 +11,7 @@ import polars as pl
 from sidecar.cluster.cache import VectorCache
 from sidecar.errors import SettingsError
 from sidecar.evaluation.similarity import similarity
+from sidecar.feedback.places import searched_fields
 from sidecar.feedback.settings import Feedback
 from sidecar.model import MEASUREMENTS, Json, Marks, Query, Run
 from sidecar.systems.base import System, collect
@@ -27,11 +27,10 @@ class FeedbackSystem(System):
     cache: VectorCache | None = None
 
     def __init__(self, base: IndexSystem, feedback: Feedback) -> None:
-        searched = tuple(field.partition("^")[0] for field in base.settings.fields)
         self.name = base.name
         self.base = base
+        self.feedback = feedback
         self._marks: Marks = {}
-        self.feedback = msgspec.structs.replace(feedback, fields=feedback.fields or searched)
 
     def run(
         self, queries: Sequence[Query], depth: int, marks: Marks | None = None, *, count_hits: bool = False
@@ -81,32 +80,29 @@ class FeedbackSystem(System):
             for query, request in zip(queries, base.requests.render(queries), strict=True)
         )
         try:
-            cache = self.cache or VectorCache()
-            yield from Expander(base.target, self.feedback, cache, base.ids, measure_drift=True).expand_all(
-                asks
+            feedback = self._with_fields(queries)
+            expander = Expander(
+                base.target, feedback, self.cache or VectorCache(), base.ids, measure_drift=True
             )
+            yield from expander.expand_all(asks)
         except SettingsError as error:
             raise SettingsError(f"{self.name}: {error}") from None
+
+    def _with_fields(self, queries: Sequence[Query]) -> Feedback:
+        """By default, terms come from the fields that the request searches."""
+        if self.feedback.fields:
+            return self.feedback
+        query = next((query for query in queries if query.text.strip()), Query("", "any"))
+        fields = searched_fields(self._render(query, query.text), query.text)
+        return msgspec.structs.replace(self.feedback, fields=fields)
 
     def _render(self, query: Query, text: str) -> Json:
         return next(self.base.requests.render([msgspec.structs.replace(query, text=text)]))
 
 
 def _added_terms(records: Sequence[Expanded]) -> pl.Series:
-    """Built flat and then cut into lists, which is many times as fast as building it nested."""
-    terms = list(chain.from_iterable(record.terms for record in records))
-    flat = pl.DataFrame(
-        {
-            "query": [at for at, record in enumerate(records) for _ in record.terms],
-            "field": [term.field for term in terms],
-            "text": [term.text for term in terms],
-            "weight": [term.weight for term in terms],
-        },
-        schema={"query": pl.Int64, "field": pl.String, "text": pl.String, "weight": pl.Float64},
-    )
-    lists = flat.group_by("query").agg(terms=pl.struct("field", "text", "weight"))
-    every = pl.select(query=pl.int_range(len(records))).join(lists, "query", "left", maintain_order="left")
-    return every["terms"].fill_null(pl.lit([], MEASUREMENTS["added_terms"]))
+    encoded = pl.Series([msgspec.json.encode(record.terms).decode() for record in records], dtype=pl.String)
+    return encoded.str.json_decode(MEASUREMENTS["added_terms"])
 
 
 def _drift(run: Run, records: Sequence[Expanded]) -> pl.Series:
