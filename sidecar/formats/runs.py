@@ -1,5 +1,6 @@
 """Reading and writing runs."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import msgspec
@@ -21,6 +22,11 @@ def read_run(path: Path, options: FileOptions = DEFAULTS) -> Run:
 
 def write_run(run: Run, path: Path, format: str | None = None) -> None:
     write("run", run, path, format)
+
+
+def save_runs(runs: Iterable[Run], folder: Path) -> None:
+    for run in runs:
+        write_run(run, folder / f"{run.name}.jsonl")
 
 
 def run_name(path: Path) -> str:
