@@ -7,6 +7,8 @@ from sidecar.feedback.vectors import Evidence, Floats, best, share
 # Anserini's stand-ins for a stop list. Its filter to ASCII is left out.
 TERM_LENGTHS = range(2, 21)
 MOST_COMMON = 0.1
+# In a tiny index, every term would be too common.
+NEVER_TOO_COMMON = 5
 ROCCHIO_NEGATIVE = 0.15 / 0.75
 
 
@@ -48,4 +50,4 @@ def _information(frequency: Floats, expected: Floats) -> Floats:
 
 def _is_candidate(evidence: Evidence) -> Floats:
     is_word = np.array([len(term) in TERM_LENGTHS for term in evidence.terms])
-    return np.where(is_word & (evidence.df <= MOST_COMMON * evidence.size), 1.0, 0.0)
+    return np.where(is_word & (evidence.df <= max(MOST_COMMON * evidence.size, NEVER_TOO_COMMON)), 1.0, 0.0)

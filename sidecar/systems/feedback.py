@@ -30,17 +30,17 @@ class FeedbackSystem(System):
         self.name = base.name
         self.base = base
         self.feedback = feedback
-        self._marks: Marks = {}
+        self._last_marks: Marks = {}
 
     def run(
         self, queries: Sequence[Query], depth: int, marks: Marks | None = None, *, count_hits: bool = False
     ) -> Run:
         provenance = self.base.provenance()
-        self._marks = marks or {}
+        self._last_marks = marks = marks or {}
         records: list[Expanded] = []
 
         def requests() -> Iterator[Json]:
-            for expanded in self._expand(queries):
+            for expanded in self._expand(queries, marks):
                 records.append(msgspec.structs.replace(expanded, request={}))
                 yield expanded.request
 
@@ -64,16 +64,16 @@ class FeedbackSystem(System):
 
     def time(self, query: Query) -> float:
         """All three round trips, with the marks of the last run."""
-        [expanded] = self._expand([query])
+        [expanded] = self._expand([query], self._last_marks)
         return expanded.took_ms + self.base.time_request(query, expanded.request)
 
-    def _expand(self, queries: Sequence[Query]) -> Iterator[Expanded]:
+    def _expand(self, queries: Sequence[Query], marks: Marks) -> Iterator[Expanded]:
         base = self.base
         asks = (
             Ask(
                 request,
                 query.text,
-                self._marks.get(query.id, ()),
+                marks.get(query.id, ()),
                 base.routing(query),
                 partial(self._render, query) if base.requests.template else None,
             )

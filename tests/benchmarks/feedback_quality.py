@@ -76,7 +76,7 @@ def explicit(bench):
 
 
 def more_like_this(project):
-    """The engine's own feedback, beside the query, from the same marks and on the same residual collection."""
+    """The engine's own feedback beside the query, with the same marks and residual collection."""
     plain, queries = project.system("plain"), project.queries_to_run
     shown = plain.run(queries, MARKED)
     marks = simulated_marks(shown, project.judgments, 1)
