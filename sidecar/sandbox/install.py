@@ -9,7 +9,6 @@ import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import platformdirs
 
@@ -78,7 +77,10 @@ def _others_can_change(status: os.stat_result, is_cache: bool) -> bool:
 def _install(version: str, prefix: Path) -> None:
     import rattler
 
-    async def solve_and_link(downloads: Path) -> None:
+    # Inside the prefix, what an interrupted install leaves is cleared by the next one.
+    downloads = prefix / ".downloads"
+
+    async def solve_and_link() -> None:
         records = await rattler.solve(
             ["conda-forge"],
             [f"opensearch=={version}", f"openjdk={JAVA_FOR_VERSION[version]}"],
@@ -88,12 +90,13 @@ def _install(version: str, prefix: Path) -> None:
         await rattler.install(records, prefix, cache_dir=downloads / "packages", show_progress=False)
 
     logger.info("installing OpenSearch %s from conda-forge into %s, once (about 750 MB)", version, prefix)
-    with progress("Installing OpenSearch"), TemporaryDirectory(dir=prefix.parent) as downloads:
+    with progress("Installing OpenSearch"):
         try:
-            asyncio.run(solve_and_link(Path(downloads)))
+            asyncio.run(solve_and_link())
         except Exception as error:  # rattler's errors share no base class
             raise SettingsError(
                 f"cannot install OpenSearch from conda-forge ({' '.join(str(error).split())[:200]}): "
                 "check the network, start Docker, or set SIDECAR_TEST_URL to an engine of your own"
             ) from error
+    shutil.rmtree(downloads)
     (prefix / "libexec/opensearch/plugins").mkdir(exist_ok=True)
