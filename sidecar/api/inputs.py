@@ -1,0 +1,97 @@
+"""Judgments, queries and runs as Python programs hold them: paths, dicts and data frames."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any, Protocol, TypeAlias, runtime_checkable
+
+import polars as pl
+
+from sidecar.errors import InputError
+from sidecar.formats.judgments import judgments_in, read_judgments
+from sidecar.formats.options import FileOptions
+from sidecar.formats.parquet import table_from_frame
+from sidecar.formats.queries import all_queries, read_queries
+from sidecar.formats.runs import read_run, run_in
+from sidecar.formats.source import Source, Table
+from sidecar.model import Judgments, Query, Run
+
+
+@runtime_checkable
+class Frame(Protocol):
+    """A polars or pandas data frame."""
+
+    @property
+    def columns(self) -> Any: ...
+
+    def __getitem__(self, column: Any, /) -> Any: ...
+
+
+File: TypeAlias = str | PathLike[str]
+JudgmentsLike: TypeAlias = Judgments | File | Frame | Mapping[str, Mapping[str, float]]
+QueriesLike: TypeAlias = File | Frame | Mapping[str, str] | Iterable[str | Query]
+RunLike: TypeAlias = Run | File | Frame | Mapping[str, Iterable[str] | Mapping[str, float]]
+
+
+def as_judgments(given: JudgmentsLike, options: FileOptions) -> Judgments:
+    if isinstance(given, Judgments):
+        return given
+    if isinstance(given, str | PathLike):
+        return read_judgments(Path(given), options)
+    if isinstance(given, Mapping):
+        given = pl.DataFrame(
+            {
+                "query": [str(query) for query, grades in given.items() for _ in grades],
+                "docid": [str(doc_id) for grades in given.values() for doc_id in grades],
+                "rating": [
+                    None if grade is None else str(grade) for row in given.values() for grade in row.values()
+                ],
+            },
+            schema=dict.fromkeys(("query", "docid", "rating"), pl.String),
+        )
+    return judgments_in(_table(given, "the judgments", options))
+
+
+def as_queries(given: QueriesLike, options: FileOptions) -> tuple[Query, ...]:
+    if isinstance(given, str | PathLike):
+        return read_queries(Path(given), options)
+    if isinstance(given, Mapping):
+        return tuple(Query(str(query_id), text) for query_id, text in given.items())
+    if isinstance(given, Frame):
+        return all_queries(_table(given, "the queries", options))
+    queries = (Query(query, query) if isinstance(query, str) else query for query in given)
+    return tuple({query.id: query for query in queries}.values())
+
+
+def as_run(given: RunLike, name: str | None, options: FileOptions) -> Run:
+    """Without a name, a run keeps its own, and one that has none is called "run"."""
+    if isinstance(given, str | PathLike):
+        given = read_run(Path(given), options)
+    if isinstance(given, Run):
+        return replace(given, name=name or given.name)
+    if isinstance(given, Mapping):
+        return Run.from_dict(name or "run", {str(query): _ranking(hits) for query, hits in given.items()})
+    return replace(run_in(_table(given, "the run", options)), name=name or "run")
+
+
+def _ranking(hits: Iterable[str] | Mapping[str, float]) -> Iterable[str]:
+    """Scores are ordered as trec_eval orders them, so that published figures reproduce."""
+    if isinstance(hits, Mapping):
+        by_id = sorted(hits, key=str, reverse=True)
+        return map(str, sorted(by_id, key=hits.__getitem__, reverse=True))
+    if isinstance(hits, str | set):
+        raise InputError(f"a ranking is a list of ids or a dict of scores, not {hits!r:.60}")
+    return map(str, hits)
+
+
+def _table(frame: Frame, name: str, options: FileOptions) -> Table:
+    if not isinstance(frame, Frame):
+        raise InputError(f"{name} must be a path, a dict or a data frame, not {type(frame).__name__}")
+    if not isinstance(frame, pl.DataFrame):
+        # polars' own conversion from pandas needs pyarrow.
+        columns = {
+            str(key): frame[key].astype(object).where(frame[key].notna(), None) for key in frame.columns
+        }
+        frame = pl.DataFrame({key: column.tolist() for key, column in columns.items()}, strict=False)
+    return table_from_frame(Source(Path(name), options), frame)

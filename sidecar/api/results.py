@@ -1,0 +1,109 @@
+"""What the API returns: figures to compute with, which print and display as the command line shows them."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+import polars as pl
+
+from sidecar.errors import SettingsError
+from sidecar.evaluation.comparison import Comparison
+from sidecar.evaluation.scores import Evaluation
+from sidecar.evaluation.tuning import Tuned
+from sidecar.evaluation.verdict import Outcome, Verdict
+from sidecar.formats.runs import save_runs
+from sidecar.model import Json, Results, Run
+from sidecar.reports.blocks import Report
+from sidecar.reports.comparison import ComparisonReport
+from sidecar.reports.evaluation import EvaluationReport
+from sidecar.reports.render import render
+from sidecar.reports.results import ResultsReport
+from sidecar.reports.tuning import TuningReport
+from sidecar.reports.verdict import VerdictReport
+
+
+class _Shown:
+    def __init__(self, report: Report) -> None:
+        self._report = report
+
+    def to_dict(self) -> Json:
+        """What `--format json` prints."""
+        return msgspec.json.decode(self.render("json"), type=Json)
+
+    def render(self, format: Literal["table", "json", "markdown", "csv", "junit", "html"] = "table") -> str:
+        if format not in ("table", "markdown") and not hasattr(self._report, format):
+            raise SettingsError(f"this result has no {format} form")
+        return render(self._report, format)
+
+    def __repr__(self) -> str:
+        return self.render().rstrip()
+
+    def _repr_markdown_(self) -> str:
+        return self.render("markdown")
+
+
+class EvaluationResult(_Shown):
+    def __init__(self, evaluation: Evaluation) -> None:
+        super().__init__(EvaluationReport(evaluation))
+        self._systems = evaluation.systems
+
+    @property
+    def mean(self) -> dict[str, dict[str, float]]:
+        """By system, then by metric."""
+        return {name: dict(scores.mean) for name, scores in self._systems.items()}
+
+    @property
+    def per_query(self) -> pl.DataFrame:
+        """A row for each system and query, and a column for each metric."""
+        return pl.concat(
+            scores.per_query.select(pl.lit(name).alias("system"), pl.all())
+            for name, scores in self._systems.items()
+        )
+
+    @property
+    def runs(self) -> dict[str, Run]:
+        return {name: scores.run for name, scores in self._systems.items()}
+
+    def save_runs(self, folder: str | PathLike[str]) -> None:
+        save_runs(self.runs.values(), Path(folder))
+
+
+class ComparisonResult(_Shown):
+    def __init__(self, comparison: Comparison) -> None:
+        super().__init__(ComparisonReport(comparison))
+        self._comparison = comparison
+
+    @property
+    def differences(self) -> pl.DataFrame:
+        """A row for each candidate and metric: the means, the interval, the p-values, wins and losses."""
+        return ComparisonReport(self._comparison).differences()
+
+
+class GateResult(_Shown):
+    """True when the build may go on, so `assert gate(...)` fails with the reasons."""
+
+    def __init__(self, verdict: Verdict) -> None:
+        super().__init__(VerdictReport(verdict))
+        self.verdict: Outcome = verdict.outcome
+        self.sentence = verdict.sentence
+        self.exit_code = verdict.exit_code
+
+    def __bool__(self) -> bool:
+        return self.exit_code == 0
+
+
+class SearchResult(_Shown):
+    def __init__(self, results: Results) -> None:
+        super().__init__(ResultsReport(results))
+        self.hits = results.hits
+        self.ids = [hit.id for hit in results.hits]
+        self.added_terms = results.added_terms
+
+
+class TuningResult(_Shown):
+    def __init__(self, tuned: Tuned) -> None:
+        super().__init__(TuningReport(tuned))
+        self.gain = tuned.gain.mean
+        self.is_noise = tuned.is_noise
+        self.settings = tuned.settings

@@ -1,0 +1,153 @@
+"""The commands as methods and functions."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from sidecar.api.inputs import File, JudgmentsLike, QueriesLike, RunLike, as_judgments, as_queries, as_run
+from sidecar.api.results import ComparisonResult, EvaluationResult, GateResult, SearchResult, TuningResult
+from sidecar.evaluation.scores import score_runs
+from sidecar.formats.matching import match_queries
+from sidecar.model import Json, Mark, Query, Run
+from sidecar.settings.load import load_settings, parse_settings
+from sidecar.systems.function import FunctionSystem, Ranker
+from sidecar.workflows import compare as comparing
+from sidecar.workflows import evaluate as evaluating
+from sidecar.workflows import gate as gating
+from sidecar.workflows import search
+from sidecar.workflows.project import Project
+from sidecar.workflows.sides import Options, Side
+
+if TYPE_CHECKING:
+    from sidecar.cluster.client import Client
+
+
+class Sidecar:
+    """A set-up from a settings file, from arguments, or from both; arguments take the file's place.
+
+    `client` is your own `Elasticsearch`, in place of `[cluster]`. A system is a dict with the keys of
+    `[systems.NAME]`, or a function from a query's text to document ids. Any other keyword is a top-level
+    setting, such as `metrics=["AP"]` or `gate={"margin": 0.02}`.
+    """
+
+    def __init__(
+        self,
+        config: File | None = None,
+        *,
+        client: "Client | None" = None,
+        judgments: JudgmentsLike | None = None,
+        queries: QueriesLike | None = None,
+        systems: Mapping[str, Mapping[str, Any] | Ranker] | None = None,
+        **settings: Any,
+    ) -> None:
+        described = {
+            name: dict(table) for name, table in (systems or {}).items() if isinstance(table, Mapping)
+        }
+        given = settings | {"systems": described}
+        path = None if config is None else Path(config)
+        loaded = load_settings(path, given) if path else parse_settings(given, Path())
+        self._project = project = Project(loaded, path.parent if path else Path(), client)
+        if queries is not None:
+            project.listed_queries = as_queries(queries, loaded.files)
+        if judgments is not None:
+            project.judgments = match_queries(as_judgments(judgments, loaded.files), project.listed_queries)
+        for name, ranker in (systems or {}).items():
+            if not isinstance(ranker, Mapping):
+                project.add(FunctionSystem(name, ranker))
+
+    def evaluate(
+        self, *systems: str, simulate_marks: int | None = None, latency: bool = False
+    ) -> EvaluationResult:
+        """Run and score. No name means every system, less those that use marks."""
+        return EvaluationResult(
+            evaluating.evaluate(self._project, systems, simulate_marks=simulate_marks, latency=latency)
+        )
+
+    def score(self, *runs: RunLike, **named_runs: RunLike) -> EvaluationResult:
+        """Score runs that exist already, to their full depth."""
+        project = self._project
+        listed = [*((None, run) for run in runs), *named_runs.items()]
+        evaluation = score_runs(
+            (as_run(run, name, project.settings.files) for name, run in listed),
+            project.judgments,
+            project.settings.metrics,
+            project.queries,
+            project.conventions,
+        )
+        evaluation.log_warnings()
+        return EvaluationResult(evaluation)
+
+    def compare(
+        self, baseline: RunLike, *candidates: RunLike, test: str = "t", explain: bool = False
+    ) -> ComparisonResult:
+        """Each side is a system's name or a run. `test` is "t" or "permutation"."""
+        sides = [self._side(side, "candidate") for side in candidates]
+        first = self._side(baseline, "baseline")
+        return ComparisonResult(
+            comparing.compare(self._project, first, sides, Options(explain=explain), test=test)
+        )
+
+    def gate(self, baseline: RunLike, candidate: RunLike, *, explain: bool = False) -> GateResult:
+        """Hold the candidate to the `gate` settings."""
+        sides = self._side(baseline, "baseline"), self._side(candidate, "candidate")
+        return GateResult(gating.gate(self._project, *sides, Options(explain=explain)))
+
+    def search(
+        self,
+        text: str,
+        system: str | None = None,
+        *,
+        relevant: Iterable[str] = (),
+        not_relevant: Iterable[str] = (),
+        marks: Sequence[Mark] = (),
+        size: int = 10,
+        params: Json | None = None,
+    ) -> SearchResult:
+        """One query, with the terms that feedback added. `marks` are graded, or come from clicks."""
+        every_mark = [*marks, *Mark.from_ids(relevant, not_relevant)]
+        return SearchResult(
+            search.search(self._project, text, system, marks=every_mark, size=size, params=params)
+        )
+
+    def marks_from_log(self, texts: Iterable[str], *logs: File) -> dict[str, Sequence[Mark]]:
+        """For each query text, its clicked and skipped results in the logs, or else in `[logs]`."""
+        from sidecar.clicks.implicit import marks_for, marks_from_log
+        from sidecar.workflows.logs import log_settings, read_log
+
+        log = read_log(self._project, log_settings(self._project, [Path(file) for file in logs]))
+        queries = [Query(text, text) for text in texts]
+        found = marks_for(queries, marks_from_log(log))
+        return {query.text: found.get(query.id, ()) for query in queries}
+
+    def tune(
+        self, system: str, metric: str | None = None, *, trials: int = 20, folds: int = 5, seed: int = 0
+    ) -> TuningResult:
+        from sidecar.workflows.tune import tune
+
+        return TuningResult(tune(self._project, system, metric, trials=trials, folds=folds, seed=seed))
+
+    def _side(self, side: RunLike, role: str) -> Side:
+        if isinstance(side, str | PathLike):
+            return side if isinstance(side, str) else Path(side)
+        return as_run(side, None if isinstance(side, Run) else role, self._project.settings.files)
+
+
+def evaluate(*systems: str, **settings: Any) -> EvaluationResult:
+    """Run and score systems. Keywords are those of `Sidecar`."""
+    return Sidecar(**settings).evaluate(*systems)
+
+
+def score(judgments: JudgmentsLike, *runs: RunLike, **settings: Any) -> EvaluationResult:
+    """Score runs against judgments, with no cluster. Keywords are those of `Sidecar`."""
+    return Sidecar(judgments=judgments, **settings).score(*runs)
+
+
+def compare(baseline: RunLike, *candidates: RunLike, **settings: Any) -> ComparisonResult:
+    """Compare runs. Keywords are those of `Sidecar`, such as `judgments`."""
+    return Sidecar(**settings).compare(baseline, *candidates)
+
+
+def gate(baseline: RunLike, candidate: RunLike, **settings: Any) -> GateResult:
+    """Gate one run against another. Keywords are those of `Sidecar`, such as `judgments`."""
+    return Sidecar(**settings).gate(baseline, candidate)

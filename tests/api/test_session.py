@@ -1,0 +1,66 @@
+import polars as pl
+import pytest
+
+import sidecar
+
+JUDGMENTS = {f"q{number}": {"a": 1, "b": 0} for number in range(30)}
+GOOD = {query: ["a", "b"] for query in JUDGMENTS}
+BAD = {query: ["b", "a"] for query in JUDGMENTS}
+
+
+def test_every_public_name_exists():
+    assert all(getattr(sidecar, name).__name__ == name for name in sidecar.__all__)
+
+
+@pytest.mark.parametrize(
+    "run",
+    [
+        {"q": ["7", "007"]},
+        {"q": {"007": 0.1, "7": 0.9}},
+        pl.DataFrame({"query": ["q", "q"], "docid": ["007", "7"], "rank": [2, 1]}),
+    ],
+)
+@pytest.mark.parametrize(
+    "judgments", [{"q": {"007": 1}}, pl.DataFrame({"query_id": ["q"], "doc_id": ["007"], "grade": [1]})]
+)
+def test_dicts_and_frames_give_the_same_score(judgments, run):
+    result = sidecar.score(judgments, run, metrics=["MRR"])
+    assert result.mean == {"run": {"MRR": 0.5}}
+    assert result.per_query.rows() == [("run", "q", 0.5)]
+
+
+def test_pandas_frames():
+    pandas = pytest.importorskip("pandas")
+    judgments = pandas.DataFrame({"qid": [1, 1], "docno": ["a", "b"], "label": [1, None]})
+    assert sidecar.score(judgments, {1: ["b", "a"]}, metrics=["Judged@2"]).mean["run"] == {"Judged@2": 0.5}
+
+
+def test_compare_and_gate():
+    assert sidecar.compare(GOOD, BAD, judgments=JUDGMENTS, metrics=["MRR"]).differences["difference"][0] == -0.5
+    failed = sidecar.gate(GOOD, BAD, judgments=JUDGMENTS)
+    assert (bool(failed), failed.verdict, failed.to_dict()["verdict"]) == (False, "regression", "regression")
+    assert "Regression" in repr(failed) and "<testsuite" in failed.render("junit")
+    assert sidecar.gate(GOOD, BAD, judgments=JUDGMENTS, gate={"margin": 0.9})
+
+
+def test_a_function_is_a_system(tmp_path):
+    result = sidecar.evaluate(
+        judgments={"1": {"KETTLE": 1}}, queries={"1": "kettle"}, systems={"mine": lambda text: ["x", text.upper()]}
+    )
+    result.save_runs(tmp_path)
+    assert sidecar.score({"1": {"KETTLE": 1}}, tmp_path / "mine.jsonl").mean == result.mean
+    assert result.mean["mine"]["MRR"] == 0.5
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: sidecar.score({"q": {"a": "good"}}, GOOD), "good"),
+        (lambda: sidecar.score(JUDGMENTS, {"q0": "a"}), "list of ids"),
+        (lambda: sidecar.score(JUDGMENTS, GOOD, metric=["AP"]), "did you mean 'metrics'"),
+        (lambda: sidecar.evaluate(judgments=JUDGMENTS, systems={"f": lambda text: [{"_id": "a"}]}), "list of ids"),
+    ],
+)
+def test_bad_input_is_named(call, message):
+    with pytest.raises(sidecar.SidecarError, match=message):
+        call()
