@@ -41,7 +41,7 @@ Marks: TypeAlias = Mapping[str, Sequence[Mark]]
 """Marks by query id."""
 
 
-class Term(Struct, frozen=True):
+class Term(Struct, frozen=True, gc=False):
     """An analysed term that feedback adds to a query."""
 
     field: str

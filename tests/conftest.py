@@ -9,7 +9,7 @@ from uuid import uuid4
 import pytest
 from hypothesis import settings
 
-from sidecar.cli.app import main
+from sidecar.cli import app
 from sidecar.cluster import loading
 from sidecar.cluster.client import Cluster
 from sidecar.cluster.settings import STANDARD_VARIABLES, ClusterSettings
@@ -101,7 +101,7 @@ def cli(capsys):
     def run(*arguments):
         capsys.readouterr()
         with pytest.raises(SystemExit) as stop:
-            main([str(argument) for argument in arguments])
+            app.run([str(argument) for argument in arguments])
         return Outcome(stop.value.code or 0, *capsys.readouterr())
 
     return run

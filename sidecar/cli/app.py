@@ -1,10 +1,13 @@
 """The `sidecar` command: its subcommands and its exit codes."""
 
+import atexit
+import gc
 import logging
 import sys
 import traceback
 from collections.abc import Iterable
 from importlib import import_module
+from io import TextIOWrapper
 
 import typer
 
@@ -63,18 +66,31 @@ class _Notices(logging.Handler):
         _say("note" if record.levelno < logging.WARNING else record.levelname.lower(), self.format(record))
 
 
-def main(arguments: list[str] | None = None) -> None:
-    arguments = sys.argv[1:] if arguments is None else arguments
+def main() -> None:
+    # Runs are millions of small objects without cycles, which the collector would scan again and again.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    run(sys.argv[1:])
+
+
+def run(arguments: list[str]) -> None:
     logger = logging.getLogger("sidecar")
     logger.handlers = [_Notices()]
     logger.setLevel(logging.INFO)
     progress.wanted.set(True)
     try:
         build_app([name for name in arguments[:1] if name in PANELS] or PANELS)(arguments, "sidecar")
+    except SystemExit as stop:
+        # typer exits with 1 on a closed pipe or an aborted prompt.
+        if isinstance(stop.__context__, BrokenPipeError | typer.Abort):
+            sys.exit(COULD_NOT_RUN)
+        raise
     except SidecarError as error:
         _say("error", error)
         sys.exit(COULD_NOT_RUN)
-    except Exception:
-        # Python would exit with 1, which means a regression.
+    except BaseException:
+        # Python would exit with 1, which means a regression. A panic in polars is no Exception.
         traceback.print_exc()
         sys.exit(COULD_NOT_RUN)

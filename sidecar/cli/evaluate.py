@@ -58,7 +58,7 @@ def evaluate(
         encoding=encoding,
     )
     evaluation = evaluate(
-        project, systems or (), simulate_marks=simulate_marks, latency=latency, save_runs=save_runs
+        project, systems or (), simulate_marks=simulate_marks, latency=latency, runs_folder=save_runs
     )
     runs = [scores.run for scores in evaluation.systems.values()]
     titles = first_page_titles(project, runs) if format == "html" else {}

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 from sidecar.reports.blocks import Block, Line, Table
+from sidecar.reports.terminal import printable
 
 MARKUP = re.compile(r"[\\`*_\[\]<>|~&#$!]|^[-+=]|(?<=^\d)[.)](?= )")
 # A backslash does not stop a mention, a reference or a bare link; a word joiner inside it does.
@@ -15,7 +16,7 @@ def draw(blocks: Iterable[Block]) -> str:
 
 
 def escape(text: str) -> str:
-    unlinked = AUTOMATIC_LINKS.sub("\\g<0>\u2060", " ".join(text.split()))
+    unlinked = AUTOMATIC_LINKS.sub("\\g<0>\u2060", " ".join(printable(text).split()))
     return MARKUP.sub(r"\\\g<0>", unlinked)
 
 

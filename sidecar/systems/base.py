@@ -1,13 +1,14 @@
 """What every kind of system offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 
 import polars as pl
 from msgspec import Struct
+from msgspec.structs import replace
 
-from sidecar.model import MEASUREMENTS, RANKINGS, Marks, Query, Run
+from sidecar.model import MEASUREMENTS, RANKINGS, Mark, Marks, Query, Result, Results, Run, Term
 from sidecar.progress import progress
 
 ROWS_PER_CHUNK = 250
@@ -29,6 +30,20 @@ class System(ABC):
         self, queries: Sequence[Query], depth: int, marks: Marks | None = None, *, count_hits: bool = False
     ) -> Run:
         """Rank for every query, or raise. Only systems that use marks read `marks`."""
+
+    def search(self, query: Query, size: int, marks: Sequence[Mark] = ()) -> Results:
+        """One ranking, to be shown."""
+        [row] = self.run([query], size, {query.id: marks}).rankings.to_dicts()
+        found = self.results(
+            query, Ranking(row["doc_ids"], row["took_ms"]), self.titles(row["doc_ids"]) or {}
+        )
+        return replace(found, added_terms=[Term(**term) for term in row.get("added_terms") or ()])
+
+    def results(self, query: Query, ranking: Ranking, titles: Mapping[str, str]) -> Results:
+        hits = [
+            Result(rank, doc_id, titles.get(doc_id, "")) for rank, doc_id in enumerate(ranking.doc_ids, 1)
+        ]
+        return Results(query.text, self.name, hits, [], ranking.took_ms)
 
     def titles(self, doc_ids: Iterable[str]) -> dict[str, str] | None:
         """The titles of those documents that exist; None where the system has no index to ask."""

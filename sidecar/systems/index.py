@@ -18,7 +18,7 @@ from sidecar.cluster.ids import ENGINE_ID, IdReader, source_values
 from sidecar.cluster.indices import Layout, describe, same_shard_copies
 from sidecar.cluster.search import Hit, Page, Search, Target, search_all
 from sidecar.errors import SettingsError, suggest
-from sidecar.model import Json, Marks, Provenance, Query, Run
+from sidecar.model import Json, Mark, Marks, Provenance, Query, Results, Run
 from sidecar.settings.schema import SystemSettings
 from sidecar.systems.base import Ranking, System, collect
 from sidecar.systems.template import Requests, Template
@@ -34,6 +34,7 @@ class IndexSystem(System):
         self.settings = settings
         self.target = Target(cluster, settings.index or "", settings.search_type)
         self._routing = Template(settings.routing, settings, escape=bytes) if settings.routing else None
+        self._title_fields = (settings.title_field,) if settings.title_field else USUAL_TITLE_FIELDS
         self._notes: set[str] = set()
 
     @cached_property
@@ -109,12 +110,27 @@ class IndexSystem(System):
                 table.check_unchanged()
             yield ranking
 
+    def search(self, query: Query, size: int, marks: Sequence[Mark] = ()) -> Results:
+        [request] = self.requests.render([query])
+        return self.search_request(query, request, size)
+
+    def search_request(self, query: Query, request: Json, size: int) -> Results:
+        """The ids and the titles, in one round trip."""
+        fetch = self.ids.fetch(addressed=True, source=self._title_fields)
+        [pages] = self._pages([query], [request], size, fetch, Hit, False)
+        titles = {self.ids.read(hit): self._title(hit) for page in pages for hit in page.hits}
+        if not titles:
+            self.layout()  # names a misspelt field, if that is why
+        return self.results(query, _ranking(pages, lambda hits: list(map(self.ids.read, hits)), size), titles)
+
     def titles(self, doc_ids: Iterable[str]) -> dict[str, str]:
-        fields = [self.settings.title_field] if self.settings.title_field else USUAL_TITLE_FIELDS
-        return {
-            doc_id: next((str(title) for field in fields for title in source_values(hit.source, field)), "")
-            for doc_id, hit in find_documents(self.target, self.ids, doc_ids, fields).items()
-        }
+        found = find_documents(self.target, self.ids, doc_ids, self._title_fields)
+        return {doc_id: self._title(hit) for doc_id, hit in found.items()}
+
+    def _title(self, hit: Hit) -> str:
+        return next(
+            (str(title) for field in self._title_fields for title in source_values(hit.source, field)), ""
+        )
 
     def time(self, query: Query) -> float:
         return self.time_request(query, next(self.requests.render([query])))

@@ -6,7 +6,7 @@ from pathlib import Path
 from sidecar.errors import SettingsError
 from sidecar.evaluation.metrics import depth_needed
 from sidecar.evaluation.scores import Evaluation, score_runs
-from sidecar.formats.runs import write_run
+from sidecar.formats.runs import save_runs
 from sidecar.workflows.latency import with_latency
 from sidecar.workflows.project import Project
 
@@ -17,7 +17,7 @@ def evaluate(
     *,
     simulate_marks: int | None = None,
     latency: bool = False,
-    save_runs: Path | None = None,
+    runs_folder: Path | None = None,
 ) -> Evaluation:
     """No name means every system, less those that use marks unless marks are simulated."""
     settings = project.settings
@@ -38,6 +38,6 @@ def evaluate(
         runs, judgments, settings.metrics, project.queries, project.conventions, settings.depth
     )
     evaluation.log_warnings()
-    for run in runs if save_runs else ():
-        write_run(run, Path(save_runs or "", f"{run.name}.jsonl"))
+    if runs_folder:
+        save_runs(runs, runs_folder)
     return evaluation

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from sidecar.errors import SettingsError
-from sidecar.model import Json, Mark, Query, Result, Results, Term
+from sidecar.model import Json, Mark, Query, Results
 from sidecar.workflows.project import Project
 
 
@@ -31,12 +31,4 @@ def search(
         from sidecar.history.marks import MarkStore
 
         marks = MarkStore(project.settings.history).marks(text)
-    [row] = chosen.run([Query(text, text, params or {})], size, {text: marks}).rankings.to_dicts()
-    titles = chosen.titles(row["doc_ids"]) or {}
-    return Results(
-        query=text,
-        system=name,
-        hits=[Result(rank, id, titles.get(id, "")) for rank, id in enumerate(row["doc_ids"], 1)],
-        added_terms=[Term(**term) for term in row.get("added_terms") or ()],
-        took_ms=row["took_ms"],
-    )
+    return chosen.search(Query(text, text, params or {}), size, marks)
