@@ -12,6 +12,7 @@ from sidecar.clicks.log import Log, gather, keep, rank_from_one
 
 TOP_OF_PAGE = 3
 SLOT = ("search", "rank")
+PASSED_OVER = pl.col("doc_id").is_not_null() & ~pl.col("clicked")
 
 
 def settle(rows: pl.DataFrame, skipped: Counter[str]) -> pl.DataFrame:
@@ -20,14 +21,13 @@ def settle(rows: pl.DataFrame, skipped: Counter[str]) -> pl.DataFrame:
     `rows` has `session`, `search` (a hash of the session and the query), `query`, `time`, `count`, `doc_id`,
     `rank`, `clicked`, `converted` and `click_time`.
     """
-    passed_over = pl.col("doc_id").is_not_null() & ~pl.col("clicked")
     rows = rows.with_columns(
         rank=rank_from_one(pl.col("rank")),
-        listed=passed_over.any(),
+        listed=PASSED_OVER.any(),
         # A row with no session is a search of its own.
         search=pl.coalesce("search", pl.int_range(pl.len()).hash(rows.height)),
     )
-    return keep(rows, ~passed_over | pl.col("rank").is_not_null(), skipped, "rows with no position")
+    return keep(rows, ~PASSED_OVER | pl.col("rank").is_not_null(), skipped, "rows with no position")
 
 
 def searches_from_rows(rows: pl.DataFrame) -> Log:

@@ -8,7 +8,7 @@ from sidecar.formats.times import parse_times
 
 YES = ("true", "t", "yes", "y", "x", "click", "clicked")
 NO = ("", "false", "f", "no", "n")
-UNREADABLE_TIMES = "times that cannot be read (the rest of the row is used; set time_format)"
+UNREADABLE_TIMES = "timestamps that cannot be read, but not their rows: try --time-format"
 
 
 def filled(cell: pl.Expr) -> pl.Expr:
@@ -34,7 +34,7 @@ def flags(cells: pl.Series) -> pl.Series:
     word = pl.lit(distinct).str.to_lowercase()
     number = word.cast(pl.Float64, strict=False).fill_nan(0) > 0
     meaning = pl.select(pl.coalesce(number, pl.when(word.is_in([*YES, *NO])).then(word.is_in(YES))))
-    return cells.replace_strict(distinct, meaning.to_series(), return_dtype=pl.Boolean)
+    return cells.replace_strict(distinct, meaning.to_series(), default=None, return_dtype=pl.Boolean)
 
 
 def times(cells: pl.Series, time_format: str | None, skipped: Counter[str]) -> pl.Series:

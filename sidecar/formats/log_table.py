@@ -7,11 +7,13 @@ from collections.abc import Iterable
 import polars as pl
 
 from sidecar.clicks.log import keep
-from sidecar.clicks.rows import settle
+from sidecar.clicks.rows import PASSED_OVER, settle
+from sidecar.errors import InputError
 from sidecar.formats.columns import simplify
 from sidecar.formats.log_cells import flags, hashed, times, whole_number
 from sidecar.formats.log_options import LOG_COLUMNS, LogOptions
 from sidecar.formats.source import Table
+from sidecar.progress import Advance
 
 log = logging.getLogger(__name__)
 
@@ -20,19 +22,24 @@ def header_names(options: LogOptions) -> list[str]:
     return [*" ".join(LOG_COLUMNS.values()).split(), *options.columns.values()]
 
 
-def read_rows(batches: Iterable[Table], options: LogOptions, skipped: Counter[str]) -> pl.DataFrame:
+def read_rows(
+    batches: Iterable[Table], options: LogOptions, skipped: Counter[str], advance: Advance = lambda rows: None
+) -> pl.DataFrame:
     """The rows of one file, as `clicks.rows` takes them."""
-    rows, has_clicked = [], False
+    rows, found = [], set[str]()
     for table in batches:
         roles = _roles(table, options)
-        has_clicked |= "clicked" in roles
+        found |= roles.keys()
         rows.append(_rows(table, roles, options, skipped))
+        advance(table.frame.height)
     together = pl.concat(rows, rechunk=False)
-    if not has_clicked and together["doc_id"].count():
+    if "clicked" not in found and together["doc_id"].count():
         log.warning(
             "%s has no clicked column, so each row with a document counts as a click", table.source.path
         )
         together = together.with_columns(clicked=pl.col("doc_id").is_not_null())
+    if "position" not in found and together.select(PASSED_OVER.any()).item():
+        raise _no_column(table, "position")
     return settle(together, skipped)
 
 
@@ -49,10 +56,12 @@ def _roles(table: Table, options: LogOptions) -> dict[str, str]:
     if "clicked" in roles and roles.keys() & {"doc_id", "position"}:
         needed += ["doc_id", "search_id" if "search_id" in roles else "session_id"]
     if missing := [role for role in needed if role not in roles]:
-        raise table.source.error(
-            f"no {missing[0]} column: name it with --column {missing[0]}=NAME, or under [logs.columns]"
-        )
+        raise _no_column(table, missing[0])
     return roles
+
+
+def _no_column(table: Table, role: str) -> InputError:
+    return table.source.error(f"no {role} column: name it with --column {role}=NAME, or under [logs.columns]")
 
 
 def _rows(table: Table, roles: dict[str, str], options: LogOptions, skipped: Counter[str]) -> pl.DataFrame:

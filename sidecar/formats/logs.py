@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from itertools import islice
 from pathlib import Path
 
 import polars as pl
@@ -15,9 +16,11 @@ from sidecar.formats.log_options import LogOptions
 from sidecar.formats.options import DEFAULTS, FileOptions
 from sidecar.formats.parquet import table_from_frame
 from sidecar.formats.source import Source, extension
+from sidecar.formats.text import stream_lines
 from sidecar.progress import progress
 
 BINARY = (".parquet", ".xlsx", ".xls", ".xlsb", ".ods")
+HEAD_LINES = 200
 
 
 class LogReader:
@@ -30,12 +33,20 @@ class LogReader:
         self._records: list[pl.DataFrame] = []
 
     def add_file(self, path: Path, options: FileOptions = DEFAULTS) -> None:
-        with progress(f"Reading {path.name}"):
-            if extension(path) not in BINARY and ubi.is_ubi(path, options):
-                self.add_ubi(ubi.read_blocks(path, options))
+        is_text = extension(path) not in BINARY
+        head = list(islice(stream_lines(path, options.encoding), HEAD_LINES)) if is_text else []
+        # The length of the first lines gives a fair guess at how many there are, unless the file is packed.
+        guess = (
+            path.stat().st_size * len(head) // sum(map(len, head)) if head and path.suffix != ".gz" else None
+        )
+        with progress(f"Reading {path.name}", guess) as advance:
+            if ubi.is_ubi(head):
+                for block in ubi.read_blocks(path, head, options):
+                    self.add_ubi([block])
+                    advance(block.count(b"\n"))
             else:
                 batches = read_batches(path, options, log_table.header_names(self._options))
-                self._rows.append(log_table.read_rows(batches, self._options, self._skipped))
+                self._rows.append(log_table.read_rows(batches, self._options, self._skipped, advance))
 
     def add_frame(self, frame: pl.DataFrame) -> None:
         table = table_from_frame(Source(Path("the data frame")), frame)

@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -18,9 +17,8 @@ from sidecar.formats.log_options import LogOptions
 from sidecar.formats.options import FileOptions
 from sidecar.formats.records import decode_json, entries
 from sidecar.formats.source import Source
-from sidecar.formats.text import stream_blocks, stream_lines
+from sidecar.formats.text import stream_blocks
 
-HEAD_LINES = 200
 _TEXTS = "action_name application client_id query_id session_id timestamp user_id user_query"
 FIELDS = (
     *_TEXTS.split(),
@@ -38,16 +36,16 @@ _SCHEMA: dict[str, Any] = {
 _ENCODER = msgspec.json.Encoder()
 
 
-def is_ubi(path: Path, options: FileOptions) -> bool:
-    head = "".join(islice(stream_lines(path, options.encoding), HEAD_LINES)).lstrip()
+def is_ubi(first_lines: list[str]) -> bool:
+    head = "".join(first_lines).lstrip()
     keys = set(re.findall(r'"(\w+)"\s*:', head[:1_000_000])) if head.startswith(("{", "[")) else set()
     only_queries = {"user_query", "query_id"} <= keys and not keys & {"position", "clicked"}
     return only_queries or bool(keys & {"action_name", "query_response_hit_ids"})
 
 
-def read_blocks(path: Path, options: FileOptions) -> Iterator[bytes]:
+def read_blocks(path: Path, first_lines: list[str], options: FileOptions) -> Iterator[bytes]:
     """Blocks of JSON Lines, from a file of them or from one JSON list."""
-    first = next(filter(None, map(str.strip, stream_lines(path, options.encoding))))
+    first = next(filter(None, map(str.strip, first_lines)))
     if not (first.startswith("[") or first == "{"):
         return map(str.encode, stream_blocks(path, options.encoding))
     source = Source(path, options)

@@ -36,9 +36,6 @@ class ClicksReport(Report):
 
     def blocks(self) -> Iterator[Block]:
         yield from UsabilityReport(self.usability).blocks()
-        if self.skipped:
-            rows = [(reason, f"{count:,}") for reason, count in self.skipped.most_common()]
-            yield Table("Skipped", ["Reason", "Count"], rows)
         if self.written:
             yield from _judgment_blocks(self.written)
 

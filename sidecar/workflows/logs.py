@@ -1,5 +1,6 @@
 """Reading the interaction logs that the settings or the options name."""
 
+import logging
 from collections.abc import Sequence
 from datetime import timedelta
 from pathlib import Path
@@ -47,9 +48,11 @@ def read_log(project: Project, settings: LogSettings | None = None) -> Log:
         window = since and since - EVENTS_STRAY, until and until + EVENTS_STRAY
         reader.add_ubi(read_records(project.cluster(), index, ubi.FIELDS, *window))
     log = reader.finish().between(since, until).with_clean_queries(keep_private=settings.keep_private)
+    skipped = [f"{count:,} {reason}" for reason, count in log.skipped.most_common()]
     if log.searches.is_empty():
-        skipped = "; ".join(f"{count:,} {reason}" for reason, count in log.skipped.most_common())
-        raise InputError(f"the log holds no search that can be used ({skipped or 'it is empty'})")
+        raise InputError(f"the log holds no search that can be used ({'; '.join(skipped) or 'it is empty'})")
+    for what in skipped:
+        logging.getLogger(__name__).info("skipped %s", what)
     return log
 
 

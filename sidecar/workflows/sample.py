@@ -18,10 +18,7 @@ def sample_queries(
 ) -> tuple[Query, ...]:
     if output:
         refuse_to_replace(output, settings.files)
-    log = read_log(project, settings)
-    for reason, count in log.skipped.most_common():
-        logger.info("skipped: %s %s", f"{count:,}", reason)
-    known = frequencies(log)
+    known = frequencies(read_log(project, settings))
     queries = draw(known, size, seed)
     bands = (
         f"{sum(band in query.tags for query in queries):,} of {(known['band'] == band).sum():,} {band}"

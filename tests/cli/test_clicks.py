@@ -27,8 +27,9 @@ def test_judgments_have_their_evidence_and_the_report_says_how_they_were_made(cl
     assert written.filter(query="red shoes", docid="a").row(0)[2:7] == (0, "clicks", "coec", 20, 0)
     assert set(written["query"]) == {"red shoes", "'=hats"}
     assert read_judgments(Path("judgments.csv")).from_clicks
-    for words in ("(coec), because", "rank alone", "favour the ranking", "By day", "e-mail"):
+    for words in ("(coec), because", "rank alone", "favour the ranking", "By day"):
         assert words in outcome.out
+    assert "skipped 10 searches that look like an e-mail" in outcome.err
 
 
 @pytest.mark.parametrize("format", ["table", "json", "markdown", "csv"])
@@ -112,3 +113,9 @@ def test_the_settings_name_the_log(cli, write):
 )
 def test_refusals(cli, arguments, words):
     cli(*arguments.split()).assert_refused(words)
+
+
+@pytest.mark.parametrize("rows", ["", "1,,a,1,0\n"])
+def test_a_log_with_no_usable_row_is_refused(cli, write, rows):
+    write("log.csv", f"session_id,query,doc_id,position,clicked\n{rows}")
+    cli("clicks", "log.csv").assert_refused("no search that can be used")

@@ -71,6 +71,12 @@ def test_unusual_columns_are_named(write):
     assert pages_in(read(path, columns={"doc_id": "hit", "session_id": "visit"})) == [("q", "aB")]
 
 
+def test_results_that_were_passed_over_need_a_position():
+    TABLE.drop("position").write_csv("l.csv")
+    with pytest.raises(InputError, match="no position column"):
+        read("l.csv")
+
+
 def test_a_list_of_queries_is_a_log_of_searches(write):
     assert pages_in(read(write("l.txt", "red shoes\nhats\nred shoes\n"))) == [
         ("hats", ""),
