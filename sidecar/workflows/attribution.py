@@ -96,8 +96,11 @@ class Tonight:
             provenance = Provenance(request)
             try:
                 system = self.project.replay(replace(old, provenance=provenance))
-                depth = self.run.depth or self.project.settings.depth
-                self._replays[key] = system.run(self.queries, depth) if system else None
+                depth, counted = (
+                    self.run.depth or self.project.settings.depth,
+                    "total_hits" in self.run.rankings,
+                )
+                self._replays[key] = system.run(self.queries, depth, count_hits=counted) if system else None
             except SidecarError as error:
                 log.warning("the earlier request no longer runs, so the cause is not split: %s", error)
                 self._replays[key] = None

@@ -17,7 +17,7 @@ from sidecar.errors import InputError, SettingsError, SidecarError
 from sidecar.evaluation import groups
 from sidecar.evaluation.efficiency import efficiency
 from sidecar.evaluation.metrics import Metric, depth_needed
-from sidecar.evaluation.rules import TOP, GateRules, Limits
+from sidecar.evaluation.rules import TOP, Limits
 from sidecar.evaluation.scores import Evaluation, Scores, score_runs
 from sidecar.history.night import Night, Record, SystemRecord
 from sidecar.history.records import History
@@ -25,23 +25,12 @@ from sidecar.history.trend import best_recent
 from sidecar.model import Run
 from sidecar.workflows.attribution import Tonight
 from sidecar.workflows.clicks import usability_of
-from sidecar.workflows.gate import depth_for
+from sidecar.workflows.gate import needs
 from sidecar.workflows.project import Project
-from sidecar.workflows.sides import Fetch, Options, gather
+from sidecar.workflows.sides import gather
 from sidecar.workflows.titles import first_page_ids, first_page_titles
 
 log = logging.getLogger(__name__)
-
-
-def needs(project: Project, rules: GateRules) -> tuple[Fetch, Options]:
-    limits = rules.limits
-    asserted = {assertion.query for assertion in rules.assertions}
-    fetch = Fetch(
-        depth_for(rules, project.settings.depth),
-        count_hits=limits.max_hits_lost is not None,
-        also=[query for query in project.queries if limits != Limits() or {query.id, query.text} & asserted],
-    )
-    return fetch, Options(latency=limits.max_p95_ms is not None or limits.max_p95_ratio is not None)
 
 
 @dataclass

@@ -62,13 +62,13 @@ class Shop(FunctionSystem):
     def titles(self, doc_ids):
         return {doc_id: self.known_titles.setdefault(doc_id, self.phrase(7)) for doc_id in doc_ids}
 
-    def night(self):
+    def night(self, when=None):
         """A tenth of the queries have their top reordered, and new documents in half of their ranks."""
         for ranking in self.rankings.values():
             if self.random.random() < REWRITTEN_NIGHTLY:
                 ranking[:JUDGED] = self.random.permutation(ranking[:JUDGED]).tolist()
                 ranking[DEPTH // 2 :] = [self.new_id(self.random) for _ in range(DEPTH // 2)]
-        return nightly(self.project, self.folder / "out")
+        return nightly(self.project, self.folder / "out", when)
 
     def megabytes(self):
         return (self.history.folder / FILE).stat().st_size / 1e6
@@ -91,12 +91,12 @@ def measure(bench):
 
 def _long_history(bench, queries, nights):
     shop = Shop(bench.folder / "year", queries, ID_STYLES["ids like B07XJ8C8F5"])
-    shop.night()
-    shop.night()
+    now = datetime.now(UTC)
+    shop.night(now - timedelta(days=nights - 1))
     # Copies of one night stand for the past, of which the page reads only the summaries.
-    night = Recording(shop.project, shop.history).measure(datetime.now(UTC))
-    for ago in range(nights - 3, 0, -1):
-        record = msgspec.structs.replace(night.record, time=night.record.time - timedelta(days=ago))
+    night = Recording(shop.project, shop.history).measure(now)
+    for ago in range(nights - 2, 0, -1):
+        record = msgspec.structs.replace(night.record, time=now - timedelta(days=ago))
         shop.history.add(replace(night, record=record))
     shop.night()
     command = [*SIDECAR, "report", "--config", shop.folder / "sidecar.toml", "--out", "page"]

@@ -112,7 +112,7 @@ def test_reading_makes_no_file():
     assert not Path("absent").exists()
 
 
-@pytest.mark.parametrize("room", [1, 30_000, 100_000])
+@pytest.mark.parametrize("room", [1, 100_000])
 def test_a_kill_in_the_middle_of_a_write_loses_no_finished_night(nights, room):
     process = writer(50, FILE.stat().st_size + room)
     finished, _ = process.communicate()

@@ -107,6 +107,16 @@ def test_an_old_request_that_no_longer_runs_leaves_the_cause_unsplit(shop, make_
     assert shop.causes(1) == {"request_or_index": pytest.approx(SECOND - 1)}
 
 
+def test_limits_hold_on_a_night_with_new_queries_and_another_request(shop):
+    shop.configure("[gate.limits]\nmax_hits_lost = 0.1\nmax_p95_ms = 60000")
+    shop.judge(topics=TOPICS[:20])
+    shop.night()
+    shop.judge()
+    shop.write("request.json", {"query": {"term": {"_id": "{{query}}-good"}}})
+    checks = shop.night(1)["systems"]["production"]["last"]["checks"]
+    assert [check["rule"] for check in checks if check["outcome"] != "pass"] == ["hits lost at most 10%"]
+
+
 def test_a_record_keeps_what_produced_it(shop):
     identity = ["-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"]
     subprocess.run(["git", "init", "-q"], check=True)

@@ -5,6 +5,7 @@ import pytest
 from sidecar.errors import ClusterError, InputError, SettingsError
 from sidecar.workflows.report import stored_report
 from tests.history.nights import QUERIES, Nights
+from tests.proxy import Reply, serving
 
 
 def test_the_first_night_passes_and_a_drop_is_announced_once():
@@ -119,6 +120,17 @@ def test_an_inconclusive_night_exits_as_the_gate_does(settings, code):
     nights = Nights(settings)
     nights.run()
     assert nights.run(sunk=1).exit_code == code
+
+
+def test_an_application_is_watched_through_its_endpoint(cli):
+    ids = ["good", "other"]
+    with serving(lambda request: Reply(200, {"ids": ids})) as url:
+        Nights(f'[systems.app.endpoint]\nurl = "{url}/?q={{{{query}}}}"\nids = "ids"')
+        assert cli("nightly", "--out", "out").code == 0
+        ids.reverse()
+        result = cli("nightly", "--out", "out")
+    assert result.code == 1
+    assert "because of the request or the index" in result.out
 
 
 def test_a_page_that_cannot_be_written_loses_no_record(write):

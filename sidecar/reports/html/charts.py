@@ -94,7 +94,7 @@ def sorted_bars(title: str, values: Floats, ends: tuple[str, str], *, signed: bo
     return Chart(title, shapes, scale.ticks(), [(0, ends[0]), (100, ends[1])])
 
 
-def precision_recall(curves: Mapping[str, tuple[str, Mapping[float, float]]]) -> Chart:
+def precision_recall(curves: Mapping[str, tuple[str, Mapping[float, float]]], depth: int) -> Chart:
     """`curves` has a label and precision by recall, under the CSS class that draws them."""
     scale = Scale(0, 1, 0.25)
     points = {
@@ -104,7 +104,7 @@ def precision_recall(curves: Mapping[str, tuple[str, Mapping[float, float]]]) ->
     shapes = {kind: _path(line) for kind, line in points.items()} | {"dots": _dots(points["line"])}
     legend = {kind: label for kind, (label, _) in curves.items()}
     recalls = [(0.0, "0"), (50.0, "recall 0.5"), (100.0, "1")]
-    return Chart("Precision at each level of recall", shapes, scale.ticks(), recalls, legend=legend)
+    return Chart(f"Precision by recall, to depth {depth:,}", shapes, scale.ticks(), recalls, legend=legend)
 
 
 def _path(points: Sequence[tuple[float, float]]) -> str:

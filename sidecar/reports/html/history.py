@@ -118,7 +118,7 @@ def _cause(title: str, change: Change, then: SystemRecord | None, now: SystemRec
         "Engine": [side.engine or "unknown" for side in (then, now)],
     }
     evidence = {label: f"{was} → {has}" for label, (was, has) in differing.items() if was != has}
-    diff = unified_diff(_request_lines(then), _request_lines(now), n=1, lineterm="")
+    diff = unified_diff(_request_lines(then), _request_lines(now), n=0, lineterm="")
     return Cause(title, change, evidence, [line for line in islice(diff, 2, LONGEST_DIFF) if line[0] != "@"])
 
 
@@ -129,4 +129,4 @@ def _request_lines(system: SystemRecord) -> list[str]:
         f"{key} = {msgspec.json.format(msgspec.json.encode(value), indent=0).decode()}"
         for key, value in request.items()
     ]
-    return [*settings, *template.splitlines()]
+    return [*settings, *map(str.strip, template.splitlines())]

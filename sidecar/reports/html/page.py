@@ -3,10 +3,11 @@
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from hashlib import sha256
 from importlib.resources import files
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup
 
 from sidecar.evaluation.differences import ROUNDING
@@ -60,27 +61,30 @@ class Page:
     titles: Mapping[str, str] = field(default_factory=dict)
 
     def draw(self) -> str:
-        environment = Environment(
-            loader=PackageLoader(__package__),
-            autoescape=True,
-            undefined=StrictUndefined,
-            trim_blocks=True,
-            lstrip_blocks=True,
-        )
-        environment.filters |= {"signed": signed, "score": "{:.3f}".format, "count": "{:,}".format}
-        environment.tests["table"] = lambda block: isinstance(block, Table)
-        style, script = (
-            "".join((files(__package__) / "templates" / name).read_text("utf-8") for name in names)
-            for names in (["page.css", "charts.css", "queries.css"], ["page.js"])
-        )
         views = [panel.view for panel in self.panels]
-        return environment.get_template("page.html").render(
-            page=self,
-            style=Markup(style),
-            script=Markup(script),
-            script_hash=b64encode(sha256(script.encode()).digest()).decode(),
-            data=Markup(query_data(views, self.queries, self.titles)) if views else None,
-        )
+        data = query_data(views, self.queries, self.titles) if views else ""
+        return _template().render(page=self, data=Markup(data))
+
+
+@cache
+def _template() -> Template:
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"signed": signed, "score": "{:.3f}".format, "count": "{:,}".format}
+    environment.tests["table"] = lambda block: isinstance(block, Table)
+    style, script = _verbatim("page.css", "charts.css", "queries.css"), _verbatim("page.js")
+    script_hash = b64encode(sha256(script.encode()).digest()).decode()
+    assets = {"style": style, "script": script, "script_hash": script_hash}
+    return environment.get_template("page.html", globals=assets)
+
+
+def _verbatim(*names: str) -> Markup:
+    return Markup("".join((files(__package__) / "templates" / name).read_text("utf-8") for name in names))
 
 
 def signed(change: float, decimals: int = 3) -> str:

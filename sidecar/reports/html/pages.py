@@ -13,9 +13,9 @@ from sidecar.reports.html.page import Page, Panel
 from sidecar.reports.html.views import Side, View
 
 VERDICTS = {
-    "pass": "{candidate} may ship.",
-    "regression": "{candidate} should not replace {baseline}.",
-    "inconclusive": "The evidence is too thin to let {candidate} replace {baseline}.",
+    "pass": "“{candidate}” may ship.",
+    "regression": "“{candidate}” should not replace “{baseline}”.",
+    "inconclusive": "The evidence is too thin to let “{candidate}” replace “{baseline}”.",
 }
 
 
@@ -29,7 +29,7 @@ def evaluation_page(evaluation: Evaluation, titles: Mapping[str, str] | None = N
     means, *tables = tables_of(EvaluationReport(evaluation).blocks())
     return Page(
         kind="Evaluation",
-        headline=f"{best} scores {'highest, with ' if others else ''}{score:.3f} on {metric}.",
+        headline=f"“{best}” scores {'highest, with ' if others else ''}{score:.3f} on {metric}.",
         findings=[_compared(view) for view in views[1:]],
         panels=[
             Panel(view, facts=facts_of(view)) for view in sorted(views, key=lambda view: view.name != best)
@@ -56,7 +56,7 @@ def verdict_page(verdict: Verdict, blocks: Iterable[Block]) -> str:
         outcome=verdict.outcome,
         headline=VERDICTS[verdict.outcome].format(**sides),
         findings=[f"{decisive.rule}: {decisive.finding}."],
-        panels=[replace(page.panels[0], checks=verdict.checks)],
+        panels=[replace(page.panels[0], checks=verdict.checks if len(verdict.checks) > 1 else ())],
     ).draw()
 
 
@@ -98,17 +98,17 @@ def _comparison(comparison: Comparison, blocks: Iterable[Block]) -> Page:
 
 def _headline(comparison: Comparison, best: View) -> str:
     """It follows the comparison's own test, which allows for the number of candidates."""
-    baseline = comparison.baseline.name
+    baseline = f"“{comparison.baseline.name}”"
     if not best.difference:
         return f"How the rankings differ from those of {baseline}."
     metric = best.metrics[0]
     [candidate] = (one for one in comparison.candidates if one.name == best.name)
     if not best.difference.changes.any():
-        return f"{best.name} scores the same as {baseline} on {metric}."
+        return f"“{best.name}” scores the same as {baseline} on {metric}."
     if metric in candidate.tests and candidate.tests[metric].corrected_p < RISK:
         direction = "better" if best.difference.change.mean > 0 else "worse"
-        return f"{best.name} is {direction} than {baseline} on {metric}."
-    return f"{best.name} is not clearly different from {baseline} on {metric}."
+        return f"“{best.name}” is {direction} than {baseline} on {metric}."
+    return f"“{best.name}” is not clearly different from {baseline} on {metric}."
 
 
 def _compared(view: View) -> str:

@@ -90,11 +90,9 @@ def _trend(
     scale = Scale.around(ends, max(least, max(ends) / 50), steps=4 if is_main else 2)
     ticks = scale.ticks((lambda share: f"{share * 100:g}%") if form == SHARE else "{:,.10g}".format)
     dated = np.unique(np.linspace(0, len(slots) - 1, 4 if is_main else 2).round().astype(int))
-    within_a_day = slots[-1].time - slots[0].time < timedelta(days=1)
-    dates = [
-        (centre(at, len(slots)), f"{slots[at].time:%H:%M}" if within_a_day else day(slots[at].time)[:-5])
-        for at in dated.tolist()
-    ]
+    days = (slots[-1].time - slots[0].time).days
+    label = "{0:%H:%M}" if days < 1 else "{0.day} {0:%b}" if days < 150 else "{0:%b %Y}"
+    dates = [(centre(at, len(slots)), label.format(slots[at].time)) for at in dated.tolist()]
     yield Chart(title, trend_shapes(values, scale), ticks, dates, form.format(known[-1].mean)), scale
 
 

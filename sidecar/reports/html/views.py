@@ -116,9 +116,9 @@ class View:
         metric = self.metrics[0]
         if self.difference and len(moved := self.difference.changes[self.difference.changes != 0]):
             ends = (f"{self.difference.losses:,} worse", f"{self.difference.wins:,} better")
-            return charts.sorted_bars(f"Change in {metric}, a bar a query", moved, ends, signed=True)
+            return charts.sorted_bars(f"Change in {metric} by query", moved, ends, signed=True)
         ends = ("lowest", "highest")
-        return charts.sorted_bars(f"{metric}, a bar a query", self.after.scores(metric), ends, signed=False)
+        return charts.sorted_bars(f"{metric} by query", self.after.scores(metric), ends, signed=False)
 
     def movers(self, direction: int) -> list[tuple[str, float]]:
         """The texts of the queries that rose or fell most, with their changes."""
@@ -152,7 +152,7 @@ class View:
         except SettingsError:
             # Fractional grades without `relevant_from` define no recall.
             return None
-        return charts.precision_recall(curves)
+        return charts.precision_recall(curves, self.after.evaluation.depth)
 
     def _figure(self, label: str, metric: str, rows: Integers) -> Figure:
         scores, difference = self.after.scores(metric), None

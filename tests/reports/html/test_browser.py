@@ -98,10 +98,10 @@ def test_failed_and_missed_nights_are_gaps_in_the_line(visit):
 @pytest.mark.parametrize(
     ("command", "headline"),
     [
-        (["score", "judgments.qrels"], "old scores highest, with 1.000 on nDCG@10."),
-        (["compare", "--judgments", "judgments.qrels"], "new is worse than old on nDCG@10."),
-        (["gate", "--judgments", "judgments.qrels"], "new should not replace old."),
-        (["compare"], "How the rankings differ from those of old."),
+        (["score", "judgments.qrels"], "“old” scores highest, with 1.000 on nDCG@10."),
+        (["compare", "--judgments", "judgments.qrels"], "“new” is worse than “old” on nDCG@10."),
+        (["gate", "--judgments", "judgments.qrels"], "“new” should not replace “old”."),
+        (["compare"], "How the rankings differ from those of “old”."),
     ],
 )
 def test_every_page_keeps_text_as_text_and_fits_a_phone(visit, cli, files, command, headline):

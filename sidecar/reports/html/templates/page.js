@@ -79,8 +79,9 @@ function ranking(side, row) {
     return element("li", "", grade, element("span", "", data.titles[doc], " ", id), movement(side, row, doc, place));
   });
   const empty = element("p", "quiet", side.page[row] ? "No results." : "This query was not run.");
-  const terms = side.terms?.[row]?.length && element("p", "quiet", `Added: ${side.terms[row].join(", ")}`);
-  return element("div", "", element("h3", "", side.label), terms, results.length ? element("ol", "ranking", ...results) : empty);
+  const terms = side.terms?.[row]?.length && element("p", "quiet", `Added: ${[...new Set(side.terms[row])].join(", ")}`);
+  const list = results.length ? element("ol", "ranking", ...results) : empty;
+  return element("div", "", element("h3", "", side.label), list, terms);
 }
 
 function toggle(line, row) {
