@@ -11,6 +11,7 @@ def build_app(state: State) -> FastAPI:
     app = FastAPI(
         openapi_url=None,
         redirect_slashes=False,
+        telemetry={"tracing": False, "metrics": False, "logs": False},
         exception_handlers=dict.fromkeys(replies.EXPECTED, replies.explain),
     )
     app.state.sidecar = state

@@ -1,5 +1,6 @@
 """Reading a request's body within the limits."""
 
+import asyncio
 import re
 import zlib
 from typing import Any
@@ -13,18 +14,14 @@ from sidecar.settings.service import ServiceSettings
 
 # A browser cannot send these types to another site without asking it first.
 JSON_TYPE = re.compile(r"application/(vnd\.\w+\+)?json\s*(;|$)", re.IGNORECASE)
+UPLOAD_SECONDS = 60
 ALL_BUT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
 STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
 
 
 async def read_body(request: Request, limits: ServiceSettings) -> bytes:
     """JSON bytes, inflated if they came in gzip."""
-    _check_size(int(request.headers.get("content-length", 0)), limits)
-    received = bytearray()
-    async for chunk in request.stream():
-        received += chunk
-        _check_size(len(received), limits)
-    if not received:
+    if not (received := await _receive(request, limits)):
         return b""
     if not JSON_TYPE.match(request.headers.get("content-type", "")):
         raise HTTPException(406, "the body must be JSON, sent with Content-Type: application/json")
@@ -55,6 +52,19 @@ def is_deeper(body: bytes, limit: int) -> bool:
     is_quote = steps == ord('"')
     in_string = np.logical_xor.accumulate(is_quote) | is_quote
     return bool(steps[~in_string].cumsum(dtype=np.int32).max(initial=0) > limit)
+
+
+async def _receive(request: Request, limits: ServiceSettings) -> bytearray:
+    _check_size(int(request.headers.get("content-length", 0)), limits)
+    received = bytearray()
+    try:
+        async with asyncio.timeout(UPLOAD_SECONDS):
+            async for chunk in request.stream():
+                received += chunk
+                _check_size(len(received), limits)
+    except TimeoutError:
+        raise HTTPException(408, f"the body did not arrive within {UPLOAD_SECONDS} s") from None
+    return received
 
 
 def _inflate(packed: bytearray, limits: ServiceSettings) -> bytes:

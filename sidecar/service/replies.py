@@ -1,5 +1,6 @@
 """Replies, with every failure in Elasticsearch's shape."""
 
+import sqlite3
 from http.client import responses
 
 import msgspec
@@ -58,6 +59,8 @@ async def explain(request: Request, error: Exception) -> Response:
         case ClusterError():
             # Any other status, such as 401, is about the sidecar's credentials and would mislead the caller.
             return failure(error.status if error.status in (400, 429, 504) else 502, str(error))
+        case _ if isinstance(error.__cause__, sqlite3.Error | OSError):
+            return failure(503, str(error))
         case _:
             return failure(400, str(error))
 

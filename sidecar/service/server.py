@@ -8,6 +8,7 @@ from contextlib import closing, suppress
 from ipaddress import ip_address
 
 import uvicorn
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from sidecar import progress
 from sidecar.errors import SettingsError
@@ -22,6 +23,27 @@ log = logging.getLogger(__name__)
 GRACE_SECONDS = 20
 # Longer than the minute for which load balancers keep an idle connection.
 KEEP_ALIVE_SECONDS = 75
+MOST_HEADER_BYTES = 64 * 1024
+
+
+class _BoundedHeaders(HttpToolsProtocol):
+    """The fast parser would keep a header of any length, before the token has been checked."""
+
+    _pending = 0
+
+    def data_received(self, data: bytes) -> None:
+        self._pending += len(data)
+        super().data_received(data)
+        if self._pending > MOST_HEADER_BYTES and not self.transport.is_closing():
+            self.send_400_response("The headers are too long.")
+
+    def on_body(self, body: bytes) -> None:
+        self._pending = 0
+        super().on_body(body)
+
+    def on_message_complete(self) -> None:
+        self._pending = 0
+        super().on_message_complete()
 
 
 def serve(project: Project, host: str | None = None, port: int | None = None) -> None:
@@ -35,7 +57,7 @@ def serve(project: Project, host: str | None = None, port: int | None = None) ->
         config = uvicorn.Config(
             Guard(build_app(state), door, state.monitor),
             loop="asyncio",
-            http="httptools",
+            http=_BoundedHeaders,
             ws="none",
             lifespan="off",
             log_config=None,

@@ -16,6 +16,7 @@ from sidecar.feedback.settings import Feedback
 from sidecar.history.marks import MarkStore
 from sidecar.model import Mark, Marks, Query, Term
 from sidecar.settings.schema import Settings, SystemSettings
+from sidecar.systems.expander import MOST_MARKS
 from sidecar.systems.index import IndexSystem
 from sidecar.workflows.clicks import marks_of
 from sidecar.workflows.project import Project
@@ -94,13 +95,14 @@ class Searcher:
         if settings.endpoint and source != "none":
             raise SettingsError(f"{name} is an endpoint, on which feedback cannot act: choose another system")
         marks = list({mark.doc_id: mark for mark in marks}.values())
-        found = search(
-            self._variants[source], text, name, marks=marks if source == "marks" else (), size=size
-        )
+        used = marks[-MOST_MARKS:] if source == "marks" else ()
+        # Given no marks, a system that uses them would look up the stored ones.
+        acting: Source = "none" if source == "marks" and not used else source
+        found = search(self._variants[acting], text, name, marks=used, size=size)
 
         plain = self._variants["none"].system(name)
         shown = before = [hit.id for hit in found.hits]
-        if source != "none":
+        if acting != "none":
             before = plain.run([Query(text, text)], DEPTH_BEFORE).to_dict()[text]
         ranks = {doc_id: rank for rank, doc_id in enumerate(before, 1)}
         snippets = self._snippets(plain, shown) if isinstance(plain, IndexSystem) else {}

@@ -19,7 +19,7 @@ from sidecar.cluster.ids import ENGINE_ID, IdReader
 from sidecar.cluster.relay import CallersCluster, Relay, Reply
 from sidecar.cluster.search import Target
 from sidecar.errors import InputError, SidecarError, suggest
-from sidecar.feedback.places import text_clauses
+from sidecar.feedback.places import searched_fields
 from sidecar.feedback.settings import Feedback
 from sidecar.model import Json, Mark
 from sidecar.settings.schema import Settings
@@ -127,10 +127,9 @@ class Searches:
             raise InputError("feedback cannot act on a query in the URL: put it in the body")
         # A pipeline may filter, so the search for feedback documents must pass through it too.
         pipeline = {key: value for key, value in call.options.items() if key == "search_pipeline"}
-        searched = dict.fromkeys(field for place in text_clauses(request) for field in place.boosts)
         expander = Expander(
             Target(self._cluster.acting_for({**call.credentials, **call.tracing}, call.options), call.index),
-            wanted if wanted.fields else replace(wanted, fields=tuple(searched)),
+            wanted if wanted.fields else replace(wanted, fields=searched_fields(request, wanted.text)),
             _CallersCache(self._cache, call.credentials),
             IdReader(wanted.id_field),
         )

@@ -39,12 +39,16 @@ feedback = {{ source = "marks", fields = ["title", "text"] }}
 [service]
 feedback_timeout = 30
 """
-LIMITS = """
+LOG = "session_id,query,doc_id,position,clicked\n1,Dome Tent,SH04,1,0\n1,Dome Tent,TE02,2,1\n"
+MORE_SETTINGS = """
 max_body_bytes = 200_000
 max_batch = 100
 max_jobs = 1
 allowed_hosts = ["search.example.com"]
 forward_headers = ["X-Tenant"]
+
+[logs]
+files = ["log.csv"]
 """
 
 
@@ -90,6 +94,7 @@ def new_project(tmp_path_factory, shared_gateway, shop):
         folder = tmp_path_factory.mktemp("service")
         for name in ("judgments.csv", "queries.jsonl"):
             copy(SAMPLE / name, folder)
+        (folder / "log.csv").write_text(LOG)
         (folder / "sidecar.toml").write_text(SETTINGS.format(url=url, index=index) + service_settings)
         return folder
 
@@ -108,7 +113,7 @@ def own_header(monkeypatch):
 
 @pytest.fixture(scope="session")
 def service(new_project, own_secrets):
-    with running_service(new_project(LIMITS), **own_secrets) as running:
+    with running_service(new_project(MORE_SETTINGS), **own_secrets) as running:
         yield running
         assert "Traceback" not in running.log.read_text()
 

@@ -47,6 +47,25 @@ def test_stored_marks_steer_the_systems_that_use_marks(service, cli):
     assert [hit["id"] for hit in shown.json["hits"]] == [hit["id"] for hit in refined["hits"]]
 
 
+def test_clicks_of_a_request_and_of_the_log_count_as_marks(service):
+    marked = ids(service, q="dome tent", relevant="TE02", not_relevant="SH04")
+    assert marked != ids(service, q="dome tent")
+    assert marked == ids(service, q="dome tent", shown=["SH04", "TE02"], clicked="TE02")
+    assert marked == ids(service, q="dome tent", logged=True)
+
+
+def test_a_mark_that_cannot_be_stored_is_not_acknowledged(service):
+    history, aside = service.folder / ".sidecar", service.folder / "aside"
+    history.mkdir(exist_ok=True)
+    history.rename(aside)
+    history.touch()
+    reply = service.http.post("/_sidecar/marks", json={"query": "q", "relevant": ["a"]})
+    history.unlink()
+    aside.rename(history)
+    assert reply.status_code == 503
+    assert "cannot write the history" in reply.json()["error"]["reason"]
+
+
 def test_exported_marks_are_safe_in_a_spreadsheet_and_read_back(service, write):
     service.http.post("/_sidecar/marks", json={"query": "=1+1", "relevant": ["@a"], "not_relevant": ["007"]})
     text = service.http.get("/_sidecar/judgments").text

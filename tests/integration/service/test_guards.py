@@ -152,6 +152,12 @@ def test_limits_on_a_body(service, gateway, content, headers, status, words):
     assert not gateway.requests
 
 
+def test_a_header_without_end_is_refused(service):
+    with socket.create_connection(("127.0.0.1", service.http.base_url.port), timeout=60) as connection:
+        connection.sendall(b"GET / HTTP/1.1\r\nx-long: ".ljust(64 * 1024 + 1, b"a"))
+        assert connection.recv(100).startswith(b"HTTP/1.1 400")
+
+
 def test_requests_beyond_the_limit_are_refused_while_health_answers(locked, gateway):
     release = threading.Event()
     gateway.fault = lambda _: release.wait(60) and Reply(200, {})
