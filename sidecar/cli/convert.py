@@ -51,4 +51,4 @@ def convert(
     from sidecar.workflows import convert as workflow
 
     options = file_options(columns, grades, encoding=encoding, format=from_format, sheet=sheet, raters=raters)
-    print(workflow.convert(source, workflow.Destination(output, to_format, index), options, kind, queries))
+    workflow.convert(source, workflow.Destination(output, to_format, index), options, kind, queries)

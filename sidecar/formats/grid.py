@@ -101,5 +101,5 @@ def _named(source: Source, names: list[str], line: int) -> list[pl.Expr]:
         if name in places and simplify(name) in source.known_names:
             raise source.error(f"two columns are called {name!r}: rename one", line)
         if name:
-            places[f"{name} ({place + 1})" if name in places else name] = place
+            places[f"{name} ({place + 1})" if name in places or name == LINE else name] = place
     return [pl.col(str(place)).alias(name) for name, place in places.items()]

@@ -10,7 +10,6 @@ from sidecar.formats.columns import simplify
 from sidecar.formats.grades import PAIR, one_grade_a_pair, parse_grades
 from sidecar.formats.matching import combine, judgments_of, match_queries
 from sidecar.formats.options import DEFAULTS, FileOptions
-from sidecar.formats.parquet import table_from_frame
 from sidecar.formats.queries import queries_in, query_key, read_queries
 from sidecar.formats.source import LINE, Source, Table, first_row, to_numbers
 from sidecar.formats.tables import recognise, table_of
@@ -36,11 +35,6 @@ def read_judgments(path: Path, options: FileOptions = DEFAULTS) -> Judgments:
         return Judgments(judgments.grades, tuple(q for q in read_queries(path, options) if q.id in judged))
     source = Source(path, options)
     return judgments_in(table_of(source, recognise(source, options.format)))
-
-
-def judgments_from_frame(frame: pl.DataFrame, options: FileOptions = DEFAULTS) -> Judgments:
-    """Judgments from columns that are named and checked as those of a file are."""
-    return judgments_in(table_from_frame(Source(Path("the data frame"), options), frame))
 
 
 def merge_judgments(parts: Sequence[Judgments]) -> Judgments:

@@ -32,11 +32,14 @@ def write_queries(queries: Sequence[Query], path: Path, format: str | None = Non
 
 def query_key(table: Table) -> pl.Expr:
     """Each row's query id."""
-    return _as_typed(pl.coalesce(table.column("query_id"), table.column("query")))
+    return pl.coalesce(_as_typed(table, "query_id"), _as_typed(table, "query"))
 
 
-def _as_typed(text: pl.Expr) -> pl.Expr:
+def _as_typed(table: Table, role: str) -> pl.Expr:
     """An accent stored apart or a no-break space from a web page would split a query in two, unseen."""
+    text = table.column(role)
+    if table.frame.select((text.str.len_bytes() == text.str.len_chars()).all()).item():
+        return text
     return text.str.normalize("NFC").str.replace_all("\u00a0", " ", literal=True)
 
 
@@ -62,7 +65,7 @@ def queries_in(table: Table) -> tuple[Query, ...]:
     rows = table.frame.select(
         LINE,
         query_key(table),
-        _as_typed(table.column("query")),
+        _as_typed(table, "query"),
         *(_detail(table, role) for role in ("params", "tags", "weight")),
         *(table.frame[name].alias(f"params.{key}") for key, name in parameters.items()),
     )

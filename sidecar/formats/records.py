@@ -1,6 +1,7 @@
 """JSON Lines, and JSON that is a list of records or a map from query to document to number."""
 
 from collections.abc import Iterable, Iterator
+from io import BytesIO
 from itertools import chain, islice
 from types import NoneType
 from typing import Any
@@ -8,10 +9,11 @@ from typing import Any
 import msgspec
 import polars as pl
 
-from sidecar.formats.source import BATCH_ROWS, LINE, Source, Table
+from sidecar.formats.source import BATCH_ROWS, LINE, Source, Table, text_schema
 from sidecar.model import Json
 
 MAX_NESTING = 100
+_MANY_LINES = 1000
 _NESTED_GRADES = ("ratings", "judgments", "judgements")
 
 
@@ -102,7 +104,26 @@ def entries(source: Source, holder: Any, *keys: str) -> list[Json]:
 
 
 def read_lines(source: Source) -> Table:
-    return table_from_records(source, decode_lines(source, source.utf8.split(b"\n")), "line")
+    return _read_flat(source) or table_from_records(
+        source, decode_lines(source, BytesIO(source.utf8)), "line"
+    )
+
+
+def _read_flat(source: Source) -> Table | None:
+    """A faster way for many objects with nothing nested. Anything else, faults too, is left to the other."""
+    data = source.utf8.rstrip()
+    lines = data.count(b"\n") + 1
+    if lines < _MANY_LINES or b"[" in data or data.count(b"{") != lines:
+        return None
+    try:
+        names = pl.scan_ndjson(data, infer_schema_length=None).collect_schema()
+        source.check_width(len(names))
+        frame = pl.read_ndjson(data, schema=text_schema(names), ignore_errors=True)
+    except pl.exceptions.PolarsError:
+        return None
+    if frame.height != lines or LINE in names:
+        return None
+    return Table(source, frame.select(pl.all().replace("", None)).with_row_index(LINE, 1))
 
 
 def read_document(source: Source) -> Table:

@@ -20,7 +20,8 @@ def _queries(source: Source, node: Json, tags: list[Any], ratings: list[Json]) -
         ratings = list(_ratings(source, node["relevant_documents"]))
     levels = [level for level in ("topics", "query_groups", "queries") if level in node]
     if not levels:
-        yield _query(node) | {"tags": tags, "ratings": ratings}
+        query = _query(node)
+        yield query | {"tags": [tag for tag in tags if tag != query["query"]], "ratings": ratings}
     for level in levels:
         for child in entries(source, node, level):
             label = child.get("name") or child.get("description")

@@ -159,17 +159,19 @@ class Table:
     def numbers(self, cells: pl.Series, lines: pl.Series, mend: str = "") -> pl.Series:
         """The cells as finite numbers, null where blank. The series' name says what they are."""
         values = cells.cast(pl.Float64, strict=False)
-        if values.is_finite().sum() == cells.count():
+        if values.is_finite().sum() == cells.count() and not self.decimal_comma:
             return values
         values = to_numbers(cells)
         rows = pl.DataFrame({LINE: lines, "cell": cells, "value": values})
         cell = pl.col("cell")
         wrong = rows.filter(cell.is_not_null(), ~pl.col("value").is_finite().fill_null(False))
         self.refuse(wrong, f"the {cells.name} {{cell!r}} is not a number{mend}")
-        if not self.decimal_comma:
-            unclear = rows.filter(cell.str.contains(r"^-?[1-9]\d{0,2},\d{3}$"))
+        # Between semicolons it is the point that may group digits, in a count or beside decimal commas.
+        if not self.decimal_comma or cells.name == "weight" or cells.str.contains(",").any():
+            mark = "." if self.decimal_comma else ","
+            unclear = rows.filter(cell.str.contains(rf"^-?[1-9]\d{{0,2}}[{mark}]\d{{3}}$"))
             self.refuse(
-                unclear, "the comma in {cell!r} may mark thousands or decimals: drop it or use a point"
+                unclear, "{cell!r} may have thousands or decimals: drop the mark, or add a decimal place"
             )
         return values
 
@@ -179,8 +181,10 @@ _BLANK = pl.lit(None, pl.String)
 
 def to_numbers(cells: pl.Series) -> pl.Series:
     """Numbers as people type them; null for anything else."""
-    plain = cells.str.normalize("NFKC").str.strip_chars().str.replace_many([",", "−"], [".", "-"])
-    return plain.cast(pl.Float64, strict=False)
+    plain = (
+        cells.rename("value").str.normalize("NFKC").str.strip_chars().str.replace_many([",", "−"], [".", "-"])
+    )
+    return plain.cast(pl.Float64, strict=False).rename(cells.name)
 
 
 def first_row(rows: pl.DataFrame) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from sidecar.model import Json, Query
 
 # The classic topics close no tag but <top>, so an XML parser cannot read them.
 _START = re.compile(r"<(?:top|topic)(?:\s[^<>]*)?>", re.I)
-_NUMBER = re.compile(r"""\bnumber\s*=\s*["']([^"'<>]+)|<num>\s*(?:Number:)?\s*([^\s<]+)""", re.I)
+_NUMBER = re.compile(r"""\bnumber\s*=\s*["']([^"'<>]+)|<num>\s*+(?:Number:)?\s*+([^\s<]+)""", re.I)
 _TEXT = re.compile(r"<(?:title|query)>\s*(?:Topic:)?([^<]*)", re.I)
 
 

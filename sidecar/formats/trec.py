@@ -21,8 +21,10 @@ _TIDY_RUN = pl.Schema({**text_schema(_RUN), "rank": pl.Int32(), "score": pl.Floa
 
 def _fields(source: Source, block: bytes, lines_above: int, needed: tuple[str, ...]) -> Table:
     """The needed fields as text, and `surplus`: the one after them."""
-    spaced = pl.Series([block.decode()]).str.replace_all("\t", " ", literal=True)
-    tidy = spaced.str.replace_all("  +", " ").str.replace_all("(?m)^ ", "").item().encode()
+    tidy = block.replace(b"\t", b" ")
+    while b"  " in tidy:
+        tidy = tidy.replace(b"  ", b" ")
+    tidy = tidy.replace(b"\n ", b"\n").removeprefix(b" ")
     frame = split_cells(tidy, " ", None, text_schema((*needed, "surplus")))
     frame = frame.with_columns(pl.col(LINE) + lines_above).filter(~pl.col("query_id").str.starts_with("#"))
     table = Table(source, frame)
@@ -84,15 +86,21 @@ def _hits(source: Source) -> Iterator[pl.DataFrame]:
 
 def _rank(hits: pl.DataFrame) -> pl.DataFrame:
     """One row for each stretch of hits of one query, with its `doc_id` and `score` as ordered lists."""
-    hits = hits.with_columns(stretch=pl.col("query_id").rle_id()).with_row_index("row")
-    fall = pl.when(pl.col("stretch").diff() == 0).then(-pl.col("score").diff())
+    import numpy as np
+
+    stretch = hits["query_id"].rle_id().alias("stretch")
+    fall = np.where(np.diff(stretch.to_numpy()) == 0, -np.diff(hits["score"].to_numpy()), 1)
+    hits = hits.with_columns(stretch)
     # Runs are written best first, which leaves only the ties to sort.
-    unsettled = hits.filter((fall < 0).any() | (fall == 0) | (fall.shift(-1) == 0))
-    settled = unsettled.sort("stretch", "score", "doc_id", descending=[False, True, True])
-    order = hits["row"].clone().scatter(unsettled["row"], settled["row"])
-    ordered = hits.with_columns(pl.col("doc_id", "score").gather(order)).set_sorted("stretch")
-    grouped = ordered.group_by("stretch", maintain_order=True).agg(pl.first("query_id"), "doc_id", "score")
-    return grouped.drop("stretch")
+    unsettled = (fall == 0) | (fall < 0).any()
+    if unsettled.any():
+        rows = np.flatnonzero(np.append(unsettled, False) | np.append(False, unsettled))
+        settled = pl.arg_sort_by("stretch", "score", "doc_id", descending=[False, True, True])
+        order = np.arange(hits.height)
+        order[rows] = rows[hits[rows].select(settled).to_series().to_numpy()]
+        hits = hits.with_columns(pl.col("doc_id", "score").gather(order))
+    stretches = hits.set_sorted("stretch").group_by("stretch", maintain_order=True)
+    return stretches.agg(pl.first("query_id"), "doc_id", "score").drop("stretch")
 
 
 def refuse_spaced_ids(frame: pl.DataFrame) -> None:

@@ -39,7 +39,7 @@ def read(source: Source) -> Table:
             raise source.error(f"there is no sheet {wanted!r}: {suggest(wanted, book.sheet_names)}")
         names = [wanted] if wanted else book.sheet_names
         sheets = {name: list(_rows(book.get_sheet_by_name(name, load_merged_cells=True))) for name in names}
-    except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
+    except (CalamineError, zipfile.BadZipFile, zlib.error, ValueError, NotImplementedError) as error:
         raise source.error(f"the workbook cannot be read ({error}): save it again as .xlsx or CSV") from error
     return replace(table_from_rows(source, iter(_choose(source, sheets))), unit="row")
 

@@ -1,5 +1,6 @@
 """Rewriting judgments, queries or a run in another format."""
 
+import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +17,8 @@ from sidecar.formats.source import Source, Table, extension
 from sidecar.formats.tables import READERS, RUN_FORMATS, recognise, table_of
 from sidecar.formats.writers import EXTENSIONS, WRITERS, Content, write
 from sidecar.model import Judgments, Run
+
+log = logging.getLogger(__name__)
 
 _FROM_TABLE: dict[Kind, Callable[[Table], Content]] = {
     "judgments": judgments_in,
@@ -42,8 +45,8 @@ class Destination:
 
 def convert(
     path: Path, to: Destination, options: FileOptions, kind: Kind | None = None, queries: Path | None = None
-) -> str:
-    """Convert the file and say what was written. `queries` adds texts to judgments that have only ids."""
+) -> None:
+    """`queries` adds texts to judgments that have only ids."""
     if path.resolve() == to.path.resolve():
         raise InputError(f"{path} would be overwritten: give the output another name")
     kind, content = _read(path, to, options, kind)
@@ -52,7 +55,7 @@ def convert(
             raise InputError(f"--queries goes with judgments, but {path} is read as {kind}")
         content = _with_queries(content, queries, options)
     format = write(kind, content, to.path, to.format, to.index)
-    return f"Wrote {_describe(content)} to {to.path} as {format}."
+    log.info("wrote %s to %s as %s", _describe(content), to.path, format)
 
 
 def describe_formats() -> str:

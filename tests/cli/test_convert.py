@@ -21,7 +21,7 @@ from sidecar.formats.tables import READERS, RUN_FORMATS
 def test_it_works_out_what_the_file_holds(cli, write, content, output, said, written):
     outcome = cli("convert", write("in.txt", content), output)
     assert (outcome.code, Path(output).read_text()) == (0, written)
-    assert outcome.out.startswith(f"Wrote {said}")
+    assert f"note: wrote {said}" in outcome.err
 
 
 def test_scores_that_may_be_grades_need_a_choice(cli, write):
@@ -59,10 +59,8 @@ def test_a_loss_is_a_warning(cli, write):
         "--index",
         "shop",
     )
-    assert (outcome.code, outcome.err) == (
-        0,
-        "warning: o.json: rre cannot hold fractional grades, so they are rounded\n",
-    )
+    assert outcome.code == 0
+    assert "warning: o.json: rre cannot hold fractional grades, so they are rounded\n" in outcome.err
 
 
 @pytest.mark.parametrize(

@@ -65,3 +65,12 @@ def test_batches_of_parquet():
     batches = [table.frame for table in read_batches(Path("log.parquet"))]
     assert len(batches) > 1
     assert pl.concat(batches).equals(read_table(Path("log.parquet")).frame)
+
+
+def test_many_flat_json_lines_read_as_a_few_do(write):
+    few = '{"id": "007", "n": 1.0, "ok": true}\n{"id": 9007199254740993, "n": 0.5, "note": ""}\n'
+    expected = read_table(write("few.jsonl", few)).frame
+    many = read_table(write("many.jsonl", few * 600)).frame
+    assert many.select(expected.columns).head(2).equals(expected)
+    with pytest.raises(InputError, match="line 1201: "):
+        read_table(write("many.jsonl", few * 600 + '{"id": }'))

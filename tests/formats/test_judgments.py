@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from sidecar.errors import InputError
-from sidecar.formats.judgments import judgments_from_frame, merge_judgments, read_judgments
+from sidecar.formats.judgments import merge_judgments, read_judgments
 from sidecar.formats.matching import match_queries
 from sidecar.formats.options import FileOptions
 from sidecar.model import Judgments, Query
@@ -130,7 +130,7 @@ def test_a_query_without_grades_is_kept_but_not_judged():
         (CLEAN + "café,d,good\n", r"line 5: the grade 'good' is not a number"),
         (CLEAN + "café,d,e\n", r"line 5: the grade 'e' is not a number"),
         (CLEAN + "café,d,NaN\n", r"line 5: the grade 'NaN' is not a number"),
-        (CLEAN + 'café,d,"1,000"\n', r"line 5: the comma in '1,000' may mark thousands or decimals"),
+        (CLEAN + 'café,d,"1,000"\n', r"line 5: '1,000' may have thousands or decimals"),
         (CLEAN + "café,d,2,5\n", r"line 5: there are more cells than columns"),
         (CLEAN + "Total,,4.5\n", r"line 5: there is a grade but no document id"),
         (CLEAN + ",d,1\n", r"line 5: there is a grade but no query"),
@@ -218,9 +218,10 @@ def test_a_beir_folder_gives_grades_and_the_texts_of_judged_queries(write):
     assert (judgments.grades.rows(), judgments.queries) == ([("1", "007", 2)], (Query("1", "tea"),))
 
 
-def test_a_frame_is_read_as_a_file_is():
+def test_parquet_as_pandas_writes_it():
     frame = pl.DataFrame({"qid": [1, 1], "docno": [420.0, 7.0], "label": [2.0, float("nan")]})
-    assert judgments_from_frame(frame).grades.rows() == [("1", "420", 2)]
+    frame.write_parquet("judgments.parquet")
+    assert read_judgments(Path("judgments.parquet")).grades.rows() == [("1", "420", 2)]
 
 
 def test_grades_under_a_text_move_to_the_ids_that_have_it():

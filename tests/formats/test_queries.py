@@ -63,6 +63,7 @@ def test_topics(write, content):
         ("id,query\n1,a\n1,b\n", "line 3: the query '1' came earlier with other text"),
         ("query,weight\na,1\na,2\n", "line 3: the query 'a' came earlier with other weight"),
         ("query,weight\na,-1\n", "line 2: the weight -1 is negative"),
+        ("query;weight\na;1.200\n", "line 2: '1.200' may have thousands or decimals"),
         ("query,params\na,size=9\n", "line 2: params must be a JSON object"),
         ("query\n", "no queries"),
         ("1 0 a 1\n", "no query column"),

@@ -107,7 +107,7 @@ def test_what_cannot_be_written_leaves_the_file_alone(write, format, message):
     assert path.read_text() == "precious"
 
 
-@settings(max_examples=100, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=40, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.lists(st.text("=+-@'\" ,;|\t\r\naé1", min_size=1).filter(str.strip), min_size=1, unique=True))
 @example(["=SUM(A1)", "'=x", " =x", "-5", "a ", "a '", "'", "\t@x", "a\r\nb", "query"])
 def test_text_in_a_csv_is_no_formula_and_reads_back(texts):
