@@ -16,7 +16,7 @@ from sidecar.errors import ClusterError
 from sidecar.feedback.vectors import FieldVector, Vector
 from sidecar.model import Json
 
-BATCH_SIZE = 500
+BATCH_SIZE = 250
 OPTIONS = {
     "term_statistics": True,
     "positions": False,

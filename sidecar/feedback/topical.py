@@ -32,7 +32,8 @@ def topical(evidence: Evidence, terms: int, strength: float) -> Floats:
         confidence = _confidence(evidence, idf, weights)
 
     centroid = evidence.centroid(_vectors(evidence, idf**1.3 * burst**0.35), weights)
-    added = share(best(centroid * _novelty(evidence), terms)) * evidence.query_length
+    # Flatter weights keep any one term from leading the query astray.
+    added = share(best(centroid * _novelty(evidence), terms) ** 0.75) * evidence.query_length
     return np.asarray(evidence.query + confidence * (shift + strength * added))
 
 

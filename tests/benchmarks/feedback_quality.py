@@ -23,8 +23,9 @@ def measure(bench):
     yield from pseudo(bench, "title and text", ["title", "text"], METHODS[:1])
     yield from pseudo(bench, "five shards", ["all"], METHODS[:1], shards=5)
     yield from pseudo(bench, "title and text, five shards", ["title", "text"], METHODS[:1], shards=5)
-    yield from movies(bench)
     yield from explicit(bench)
+    yield from movies(bench, "one field", ["all"], METHODS[:2])
+    yield from movies(bench, "title^2 and text", ["title^2", "text"], METHODS[:1])
 
 
 def pseudo(bench, label, fields, methods, **options):
@@ -49,15 +50,12 @@ def pseudo(bench, label, fields, methods, **options):
         )
 
 
-def movies(bench):
-    for label, fields in {"one field": ["all"], "title^2 and text": ["title^2", "text"]}.items():
-        path = settings(bench, "movies", fields, {method: {"method": method} for method in METHODS[:2]})
-        result = evaluate(bench, path, "-m", "nDCG@10")
-        for method in METHODS[:2]:
-            before = result["plain"]["mean"]["nDCG@10"]
-            yield Figure(
-                f"movies, {label}, {method}: nDCG@10, from {before:.4f}", gain(result, method, "nDCG@10"), "%"
-            )
+def movies(bench, label, fields, methods):
+    path = settings(bench, "movies", fields, {method: {"method": method} for method in methods})
+    result = evaluate(bench, path, "-m", "nDCG@10")
+    for method in methods:
+        name = f"movies, {label}, {method}: nDCG@10, from {result['plain']['mean']['nDCG@10']:.4f}"
+        yield Figure(name, gain(result, method, "nDCG@10"), "%")
 
 
 def explicit(bench):
