@@ -49,7 +49,7 @@ def judge(comparison: Comparison, rules: GateRules) -> Verdict:
         *hold_limits(comparison, candidate, rules.limits),
         *(check for one in rules.assertions for check in hold_assertion(comparison, candidate.run, one)),
     ]
-    if shown := _showing_failures(checks):
+    if shown := _showing_failures(checks, str(parse_metric(rules.metric))):
         candidate = replace(candidate, reasons=comparison.reasons(candidate.run, shown))
     return Verdict(replace(comparison, candidates=(candidate,)), tuple(checks), rules.inconclusive == "pass")
 
@@ -136,13 +136,13 @@ def _hold_floor(label: str, difference: Difference, floor: float) -> Check:
     return Check(f"{label} at least {floor:g}", "pass" if holds else "regression", finding)
 
 
-def _showing_failures(checks: Sequence[Check]) -> list[tuple[str, str | None]]:
+def _showing_failures(checks: Sequence[Check], main_metric: str) -> list[tuple[str, str]]:
     """Queries from each failed check in turn, so that a long list does not crowd out an assertion."""
     failed = [check for check in checks if check.outcome == "regression"]
     failed = failed or [check for check in checks if check.outcome == "inconclusive"]
-    shown: dict[str, str | None] = {}
+    shown: dict[str, str] = {}
     for place in range(REASONS):
         for check in failed:
             for query_id in check.query_ids[place : place + 1]:
-                shown.setdefault(query_id, check.metric)
+                shown.setdefault(query_id, check.metric or main_metric)
     return list(islice(shown.items(), REASONS))

@@ -73,11 +73,11 @@ class ComparisonReport(Report):
         if self.standalone:
             yield from (Line(f"Warning: {warning}.", "warning") for warning in comparison.warnings)
 
-    def reasons(self, *, in_full: bool = True) -> Iterator[Block]:
+    def reasons(self, *, in_full: bool = True, title: str | None = None) -> Iterator[Block]:
         """The candidates share a fixed number of rankings, so that the report fits a pull-request comment."""
         candidates = [candidate for candidate in self.comparison.candidates if candidate.reasons]
         for place, candidate in enumerate(candidates):
-            yield summary_table(self.comparison, candidate)
+            yield summary_table(self.comparison, candidate, title)
             share = len(range(place, REASONS, len(candidates))) if in_full else 0
             for reason in candidate.reasons[:share]:
                 yield from side_by_side(self.comparison, candidate, reason)

@@ -16,7 +16,7 @@ def shorten(text: str, length: int = LONGEST_TEXT) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
 
 
-def summary_table(comparison: Comparison, candidate: Candidate) -> Table:
+def summary_table(comparison: Comparison, candidate: Candidate, title: str | None) -> Table:
     per_query = candidate.changes.per_query
     shown = per_query.filter(per_query["query_id"].is_in([reason.query_id for reason in candidate.reasons]))
     overlap = {

@@ -27,7 +27,8 @@ class VerdictReport(Report):
             yield from self._checks()
         yield from self._comparison.figures()
         failed = verdict.outcome != "pass"
-        yield from self._comparison.reasons(in_full=failed)
+        named = any(check.query_ids for check in verdict.checks if check.outcome == "regression")
+        yield from self._comparison.reasons(in_full=failed, title="Queries that show it" if named else None)
         if failed and verdict.comparison.candidates[0].reasons and not self._comparison.standalone:
             yield headline  # a terminal shows the end of a long report
 

@@ -23,22 +23,28 @@ def gate(
 ) -> Verdict:
     """Hold the candidate to `rules`, or else to the project's [gate] table."""
     rules = rules or project.settings.gate
-    limits = rules.limits
     if not project.has_judgments:
         require_no_judgments_needed(rules)
-    asserted = {assertion.query for assertion in rules.assertions}
-    fetch = Fetch(
-        depth_for(rules, options.depth or project.settings.depth),
-        count_hits=limits.max_hits_lost is not None or not project.has_judgments,
-        also=[query for query in project.queries if limits != Limits() or {query.id, query.text} & asserted],
-    )
-    if limits.max_p95_ms is not None or limits.max_p95_ratio is not None:
-        options = replace(options, latency=True)
+    fetch, options = needs(project, rules, options)
     sides, comparison = run_comparison(project, [baseline, candidate], rules.metrics, fetch, options)
     verdict = judge(comparison, rules)
     if system := sides.systems[1]:
         _doubt_absent_documents(system, rules)
     return replace(verdict, comparison=finish(verdict.comparison, sides, options))
+
+
+def needs(project: Project, rules: GateRules, options: Options = NO_OPTIONS) -> tuple[Fetch, Options]:
+    """What live systems must fetch and measure for the rules to be held."""
+    limits = rules.limits
+    asserted = {assertion.query for assertion in rules.assertions}
+    limited = limits != Limits()
+    fetch = Fetch(
+        depth_for(rules, options.depth or project.settings.depth),
+        count_hits=limits.max_hits_lost is not None or not project.has_judgments,
+        also=[query for query in project.queries if limited or {query.id, query.text} & asserted],
+    )
+    timed = limits.max_p95_ms is not None or limits.max_p95_ratio is not None
+    return fetch, replace(options, latency=options.latency or timed)
 
 
 def depth_for(rules: GateRules, depth: int) -> int:

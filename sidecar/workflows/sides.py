@@ -11,7 +11,7 @@ import polars as pl
 
 from sidecar.errors import ClusterError, SettingsError
 from sidecar.evaluation.metrics import DEFAULT_DEPTH
-from sidecar.formats.runs import read_run, write_run
+from sidecar.formats.runs import read_run, save_runs
 from sidecar.model import Judgments, Query, Run
 from sidecar.progress import progress
 from sidecar.systems.base import System
@@ -73,8 +73,8 @@ def gather(project: Project, sides: Sequence[Side], fetch: Fetch, options: Optio
         live = _run_in_turns(project, names, fetch) if names else []
     if options.latency and live:
         live = with_latency(project, live)
-    for run in live if options.save_runs else ():
-        write_run(run, Path(options.save_runs or "", f"{run.name}.jsonl"))
+    if options.save_runs:
+        save_runs(live, options.save_runs)
 
     by_name = dict(zip(names, live, strict=True))
     # With neither a system nor settings to give a depth, runs are read as deep as they go, as `score` does.

@@ -60,15 +60,21 @@ def measure(bench: Bench):
 
 
 def rates(drops, size, draws):
-    """`drops` is the population. For no true change, wins and losses are drawn at odds that cancel out."""
+    """`drops` is the population. No true change is made of it in two ways.
+
+    Either each query's sides are swapped at random; or, to keep it lopsided, wins and losses are drawn at
+    odds that cancel out, and the worse of the two directions counts.
+    """
     samples, margin = _draw(drops, size, draws), -drops.mean()
+    swapped = outcomes(_draw(np.concatenate([drops, -drops]), size, draws), RULES.margin)
     level = _draw(drops, size, draws, _chances_of_no_change(drops))
     either_way = [outcomes(sign * level, RULES.margin) for sign in (1, -1)]
     return {
         "a drop equal to the margin passes": outcomes(samples, margin)["pass"],
         "the same with cautious = true": outcomes(samples, margin, cautious=True)["pass"],
-        "no change is called a regression": max(found["regression"] for found in either_way),
-        "no change passes": min(found["pass"] for found in either_way),
+        "no change is called a regression": swapped["regression"],
+        "the same if lopsided": max(found["regression"] for found in either_way),
+        "no change passes": swapped["pass"],
         "the real drop is called a regression": outcomes(samples, RULES.margin)["regression"],
     }
 

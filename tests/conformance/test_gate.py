@@ -20,7 +20,7 @@ REWRITTEN = {
         ]
     }
 }
-A_THIRD_REMOVED = {"bool": {"must": SEARCH, "filter": {"range": {"year": {"gte": 2002}}}}}
+A_THIRD_REMOVED = {"bool": {"must": SEARCH, "filter": {"range": {"year": {"gte": 2007}}}}}
 
 
 @pytest.mark.slow
@@ -35,7 +35,7 @@ def test_neither_error_is_made_more_than_six_times_in_a_hundred(data):
 def movies(data, make_index, cluster, engine_url, tmp_path_factory):
     folder = data / "collections" / "movies"
     documents = list(read_documents(folder, FileOptions()))
-    assert 0.3 < sum(fields["year"] < 2002 for _, fields in documents) / len(documents) < 0.36
+    assert 0.3 < sum(fields["year"] < 2007 for _, fields in documents) / len(documents) < 0.36
     unstemmed_queries = loading.index_definition("collection")
     for field in ("title", "text"):
         unstemmed_queries["mappings"]["properties"][field]["search_analyzer"] = "whitespace"

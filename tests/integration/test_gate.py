@@ -1,6 +1,7 @@
 """`compare` and `gate` on a live index."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -176,3 +177,15 @@ def test_an_alias_that_moves_between_the_sides_is_refused(cli, cluster, indices,
     monkeypatch.setattr(IndexSystem, "run", run_then_swap)
     cli("gate", "production", "copy").assert_refused("moved from")
     assert "from title:thingax" in cli("compare", "copy", "demoted", "--explain").out
+
+
+def test_the_pytest_recipe_of_the_docs_passes_and_fails_with_the_reasons(cli, pytestconfig):
+    [recipe] = re.findall(
+        r"```python\n(.*?)```", (pytestconfig.rootpath / "docs/gating.md").read_text(), re.DOTALL
+    )
+    exec(recipe, defined := {})
+    cli("evaluate", "production", "--save-runs", "baseline")
+    defined["test_relevance_holds"]()
+    Path("sidecar.toml").write_text(Path("sidecar.toml").read_text().replace("title^2", "title^0.001"))
+    with pytest.raises(AssertionError, match="ranked lower"):
+        defined["test_relevance_holds"]()
