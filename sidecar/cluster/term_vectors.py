@@ -74,15 +74,11 @@ class TermVectors:
     def read(self, wanted: Sequence[tuple[str, Sequence[Document]]]) -> tuple[list[Found], float]:
         """The vectors of each query's text and hits, and the milliseconds that the engine spent on them."""
         names = self.fields.names
-        keys = [
-            [(names, hit.index, hit.engine_id, hit.routing, hit.version) for hit in hits]
-            for _, hits in wanted
-        ]
-        documents: dict[Hashable, Document] = {
-            key: hit
-            for own, (_, hits) in zip(keys, wanted, strict=True)
-            for key, hit in zip(own, hits, strict=True)
-        }
+
+        def key_of(hit: Document) -> Hashable:
+            return names, hit.index, hit.engine_id, hit.routing, hit.version
+
+        documents = {key_of(hit): hit for _, hits in wanted for hit in hits}
         queries: dict[Hashable, tuple[str, Document]] = {
             (names, hits[0].index, text): (text, hits[0]) for text, hits in wanted if hits
         }
@@ -96,8 +92,10 @@ class TermVectors:
                 self._cache.put(key, vector, BYTES_PER_ENTRY + BYTES_PER_TERM * len(vector.terms))
                 vectors[key] = vector
         return [
-            Found(vectors[names, hits[0].index, text] if hits else None, [vectors[key] for key in own])
-            for own, (text, hits) in zip(keys, wanted, strict=True)
+            Found(vectors[names, hits[0].index, text], [vectors[key_of(hit)] for hit in hits])
+            if hits
+            else Found(None, [])
+            for text, hits in wanted
         ], took
 
     def _fetch(

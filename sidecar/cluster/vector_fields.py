@@ -75,7 +75,9 @@ class VectorFields:
         has_no_source = bool(documents) and not self._has_seen_any and not any(d[0] for d in documents)
         for name in sorted(self._unseen - seen - empty):
             if has_no_source or self._is_missed_beyond_chance(name):
-                raise self._no_vectors(name, "its text is not kept in _source; store it, or its term vectors")
+                raise self._no_vectors(
+                    name, "the hits lack it, or it is not kept in _source; store its vectors"
+                )
         self._unseen -= seen | empty
 
     def _is_missed_beyond_chance(self, name: str) -> bool:

@@ -6,9 +6,8 @@ from itertools import islice
 
 import polars as pl
 from msgspec import Struct
-from msgspec.structs import replace
 
-from sidecar.model import MEASUREMENTS, RANKINGS, Mark, Marks, Query, Result, Results, Run, Term
+from sidecar.model import MEASUREMENTS, RANKINGS, Mark, Marks, Query, Result, Results, Run
 from sidecar.progress import progress
 
 ROWS_PER_CHUNK = 250
@@ -34,10 +33,8 @@ class System(ABC):
     def search(self, query: Query, size: int, marks: Sequence[Mark] = ()) -> Results:
         """One ranking, to be shown."""
         [row] = self.run([query], size, {query.id: marks}).rankings.to_dicts()
-        found = self.results(
-            query, Ranking(row["doc_ids"], row["took_ms"]), self.titles(row["doc_ids"]) or {}
-        )
-        return replace(found, added_terms=[Term(**term) for term in row.get("added_terms") or ()])
+        titles = self.titles(row["doc_ids"]) or {}
+        return self.results(query, Ranking(row["doc_ids"], row["took_ms"]), titles)
 
     def results(self, query: Query, ranking: Ranking, titles: Mapping[str, str]) -> Results:
         hits = [

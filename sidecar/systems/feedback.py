@@ -13,7 +13,7 @@ from sidecar.errors import SettingsError
 from sidecar.evaluation.similarity import similarity
 from sidecar.feedback.places import searched_fields
 from sidecar.feedback.settings import Feedback
-from sidecar.model import MEASUREMENTS, Json, Marks, Query, Run
+from sidecar.model import MEASUREMENTS, Json, Mark, Marks, Query, Results, Run
 from sidecar.systems.base import System, collect
 from sidecar.systems.expander import DRIFT_DEPTH, Ask, Expanded, Expander
 from sidecar.systems.index import IndexSystem
@@ -40,24 +40,27 @@ class FeedbackSystem(System):
         records: list[Expanded] = []
 
         def requests() -> Iterator[Json]:
-            for expanded in self._expand(queries, marks):
+            for expanded in self._expand(queries, marks, measure_drift=True):
                 records.append(msgspec.structs.replace(expanded, request={}))
                 yield expanded.request
 
         with self.base.steady(queries):
             rankings = self.base.rank(queries, requests(), depth, count_hits=count_hits)
             run = Run(self.name, collect(self.name, queries, rankings), depth, provenance)
-        if ignored := [doc_id for record in records for doc_id in record.ignored]:
-            log.warning(
-                f"{self.name}: marks on documents that the index lacks or the filters exclude are ignored: "
-                f"{ignored[0]!r}" + (f" and {len(ignored) - 1:,} more" if len(ignored) > 1 else "")
-            )
-        rankings_with_measurements = run.rankings.with_columns(
+        self._warn([doc_id for record in records for doc_id in record.ignored])
+        measured = run.rankings.with_columns(
             took_ms=pl.col("took_ms") + pl.Series([record.took_ms for record in records], dtype=pl.Float64),
             added_terms=_added_terms(records),
             drift=_drift(run, records),
         )
-        return replace(run, rankings=rankings_with_measurements)
+        return replace(run, rankings=measured)
+
+    def search(self, query: Query, size: int, marks: Sequence[Mark] = ()) -> Results:
+        [expanded] = self._expand([query], {query.id: marks})
+        self._warn(expanded.ignored)
+        found = self.base.search_request(query, expanded.request, size)
+        took_ms = expanded.took_ms + found.took_ms
+        return msgspec.structs.replace(found, added_terms=list(expanded.terms), took_ms=took_ms)
 
     def titles(self, doc_ids: Iterable[str]) -> dict[str, str]:
         return self.base.titles(doc_ids)
@@ -67,7 +70,9 @@ class FeedbackSystem(System):
         [expanded] = self._expand([query], self._last_marks)
         return expanded.took_ms + self.base.time_request(query, expanded.request)
 
-    def _expand(self, queries: Sequence[Query], marks: Marks) -> Iterator[Expanded]:
+    def _expand(
+        self, queries: Sequence[Query], marks: Marks, *, measure_drift: bool = False
+    ) -> Iterator[Expanded]:
         base = self.base
         asks = (
             Ask(
@@ -80,10 +85,8 @@ class FeedbackSystem(System):
             for query, request in zip(queries, base.requests.render(queries), strict=True)
         )
         try:
-            feedback = self._with_fields(queries)
-            expander = Expander(
-                base.target, feedback, self.cache or VectorCache(), base.ids, measure_drift=True
-            )
+            feedback, cache = self._with_fields(queries), self.cache or VectorCache()
+            expander = Expander(base.target, feedback, cache, base.ids, measure_drift=measure_drift)
             yield from expander.expand_all(asks)
         except SettingsError as error:
             raise SettingsError(f"{self.name}: {error}") from None
@@ -98,6 +101,13 @@ class FeedbackSystem(System):
 
     def _render(self, query: Query, text: str) -> Json:
         return next(self.base.requests.render([msgspec.structs.replace(query, text=text)]))
+
+    def _warn(self, ignored: Sequence[str]) -> None:
+        if ignored:
+            log.warning(
+                f"{self.name}: marks on documents that the index lacks or the filters exclude are ignored: "
+                f"{ignored[0]!r}" + (f" and {len(ignored) - 1:,} more" if len(ignored) > 1 else "")
+            )
 
 
 def _added_terms(records: Sequence[Expanded]) -> pl.Series:

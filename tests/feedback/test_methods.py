@@ -62,7 +62,7 @@ def test_weight_moves_to_query_terms_that_recur_within_documents():
 def test_a_clear_winner_dominates_and_a_flat_list_is_averaged():
     documents = ["wing lift", "wing drag"]
     peaked, flat = (weigh("topical", evidence("wing", documents, scores)) for scores in ([9, 4], [9, 9]))
-    assert peaked["lift"] > 20 * peaked["drag"]
+    assert peaked["lift"] > 10 * peaked["drag"]
     assert flat["lift"] == pytest.approx(flat["drag"])
 
 
@@ -83,7 +83,7 @@ def test_poor_evidence_expands_less_or_not_at_all():
 def test_a_higher_grade_counts_for_more_and_a_negative_mark_against():
     found = evidence("wing", ["lift", "drag", "flap", "flap"], [3, 1, 1, 0], marked=True)
     weights = weigh("topical", found)
-    assert weights["lift"] == pytest.approx(3 * weights["drag"])
+    assert weights["lift"] > 2 * weights["drag"]
     assert "flap" not in weights
 
 

@@ -123,7 +123,7 @@ def test_copy_to_targets_and_multi_fields_take_three_round_trips(make_index, con
     index = make_index(DOCUMENTS, mapping(properties={"text": text, "all": ENGLISH | stored}))
     configure(f'fields = ["{field}"]\nfeedback = {{}}', index=index)
     system = Project.open().system("s")
-    assert "urn" in system.run([Query("q", "kettles")], 10).to_dict()["q"]
+    assert "urn" in [hit.id for hit in system.search(Query("q", "kettles"), 10).hits]
     assert [path.rpartition("/")[2] for _, path, *_ in sent if "_field_caps" not in path] == [
         "_msearch",
         "_mtermvectors",
