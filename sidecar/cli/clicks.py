@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from typer import Option
 
-from sidecar.cli.file_options import _pairs
+from sidecar.cli.file_options import parse_pairs
 from sidecar.cli.log_options import Columns, Indices, KeepPrivate, Logs, Since, TimeFormat, Until
 from sidecar.cli.options import FORMAT, Config, Encoding, Url
 from sidecar.cli.output import emit
@@ -54,7 +54,7 @@ def clicks(
         project,
         logs or (),
         index or (),
-        columns=_pairs("--column", column) or None,
+        columns=parse_pairs("--column", column) or None,
         since=since,
         until=until,
         time_format=time_format,

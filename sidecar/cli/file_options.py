@@ -42,14 +42,14 @@ def file_options(
 
     from sidecar.formats.options import FileOptions
 
-    given = {"columns": _pairs("--column", columns), "grades": _pairs("--grade", grades), **others}
+    given = {"columns": parse_pairs("--column", columns), "grades": parse_pairs("--grade", grades), **others}
     try:
         return msgspec.convert(given, FileOptions, strict=False)
     except msgspec.ValidationError as error:
         raise SettingsError(f"an option for reading files is wrong: {error}") from error
 
 
-def _pairs(option: str, values: list[str] | None) -> dict[str, str]:
+def parse_pairs(option: str, values: list[str] | None) -> dict[str, str]:
     pairs = {}
     for value in values or ():
         key, equals, rest = value.partition("=")

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from sidecar.cli.file_options import _pairs
+from sidecar.cli.file_options import parse_pairs
 from sidecar.cli.log_options import Columns, Indices, KeepPrivate, Logs, Since, TimeFormat, Until
 from sidecar.cli.options import Config, Encoding, Output, Url
 
@@ -37,7 +37,7 @@ def sample(
         project,
         logs or (),
         index or (),
-        columns=_pairs("--column", column) or None,
+        columns=parse_pairs("--column", column) or None,
         since=since,
         until=until,
         time_format=time_format,
