@@ -24,7 +24,8 @@ def reference():
 
 def _section(command):
     rows = "".join(f"| `{_usage(param)}` | {_meaning(param)} |\n" for param in command.params)
-    return f"\n## sidecar {command.name}\n\n{command.help}\n\n| Argument or option | Meaning |\n|---|---|\n{rows}"
+    table = f"| Argument or option | Meaning |\n|---|---|\n{rows}"
+    return f"\n## sidecar {command.name}\n\n{command.help}\n\n{table}"
 
 
 def _usage(param):
