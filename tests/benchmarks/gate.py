@@ -51,12 +51,14 @@ def _live(bench, count):
     queries = tuple(query for query in judged.queries if query.id in kept)
     write_judgments(Judgments(grades, queries), bench.folder / "judgments.csv")
     systems = {name: {"index": index, "fields": fields} for name, fields in SYSTEMS.items()}
+    systems |= {f"{name}-by-id": {"extends": name, "id_field": "id"} for name in SYSTEMS}
     settings = {"judgments": "judgments.csv", "cluster": {"url": bench.url}, "systems": systems}
     (bench.folder / "sidecar.toml").write_text(tomli_w.dumps(settings))
 
     script = [sys.executable, "-c", RANK_EVAL, bench.url, index, json.dumps(SYSTEMS)]
     commands = {
         "sidecar gate": [*SIDECAR, "gate", *SYSTEMS],
+        "sidecar gate, with a keyword id_field": [*SIDECAR, "gate", *(f"{name}-by-id" for name in SYSTEMS)],
         "two _rank_eval calls after the same start-up": [*script, "start-up"],
         "two _rank_eval calls from a bare script": script,
     }
