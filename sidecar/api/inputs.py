@@ -16,6 +16,7 @@ from sidecar.formats.queries import all_queries, read_queries
 from sidecar.formats.runs import read_run, run_in
 from sidecar.formats.source import Source, Table
 from sidecar.model import Judgments, Query, Run
+from sidecar.systems.function import ranked_ids
 
 
 @runtime_checkable
@@ -71,18 +72,10 @@ def as_run(given: RunLike, name: str | None, options: FileOptions) -> Run:
     if isinstance(given, Run):
         return replace(given, name=name or given.name)
     if isinstance(given, Mapping):
-        return Run.from_dict(name or "run", {str(query): _ranking(hits) for query, hits in given.items()})
+        return Run.from_dict(
+            name or "run", {str(query): ranked_ids(hits, str(query)) for query, hits in given.items()}
+        )
     return replace(run_in(_table(given, "the run", options)), name=name or "run")
-
-
-def _ranking(hits: Iterable[str] | Mapping[str, float]) -> Iterable[str]:
-    """Scores are ordered as trec_eval orders them, so that published figures reproduce."""
-    if isinstance(hits, Mapping):
-        by_id = sorted(hits, key=str, reverse=True)
-        return map(str, sorted(by_id, key=hits.__getitem__, reverse=True))
-    if isinstance(hits, str | set):
-        raise InputError(f"a ranking is a list of ids or a dict of scores, not {hits!r:.60}")
-    return map(str, hits)
 
 
 def _table(frame: Frame, name: str, options: FileOptions) -> Table:

@@ -1,6 +1,7 @@
 """Turning an application's request into searches for its ranking alone, as deep as the metrics need."""
 
 import re
+from typing import Any
 
 import msgspec
 from msgspec import Struct
@@ -17,7 +18,9 @@ FETCHING = frozenset({"_source", "docvalue_fields", "fields", "script_fields", "
 DROPPED = PRESENTATION | FETCHING
 HOLDS_INNER_HITS = ("collapse", "has_child", "has_parent", "hybrid", "knn", "nested")
 # Scanning the encoded request is ten times as fast as walking it, and nearly all requests have none of these.
-RARE_KEYS = re.compile(rb'"(?:inner_hits|rescore|retriever|rank|knn|hybrid|neural|search_pipeline|ext)":')
+RARE_KEYS = re.compile(
+    rb'"(?:inner_hits|rescore|retriever|rank|knn|hybrid|neural|semantic|search_pipeline|ext)":'
+)
 
 
 class Plan(Struct, frozen=True):
@@ -55,24 +58,46 @@ def plan(request: Json, depth: int, fetch: Json, *, count_hits: bool = False) ->
         f"asking for {depth} results could reorder the top ones ({cause}), so the first {page} come from "
         "the request at its own size and the rest from a deeper one"
     )
-    return Plan((body | {"size": page}, body), note)
+    return Plan((body | {"size": page}, _with_reachable_neighbours(body, depth)), note)
+
+
+def _with_reachable_neighbours(body: Json, depth: int) -> Json:
+    """Left out, `k` follows the size, and may not exceed `num_candidates`."""
+    if not (knn := body.get("knn")):
+        return body
+    searches = (_object(search) for search in _listed(knn))
+    return body | {
+        "knn": [{"k": min(depth, _number(one, "num_candidates", depth))} | one for one in searches]
+    }
 
 
 def _with_own_fetching(body: Json, request: Json) -> Json:
     """A pipeline may rerank by what is fetched, so the request keeps its fields beside the id."""
     body.pop("stored_fields", None)
-    doc_values = [*request.get("docvalue_fields", []), *body.get("docvalue_fields", [])]
+    doc_values = _listed(request.get("docvalue_fields"))
+    named = [_object(field).get("field", field) for field in doc_values]
+    doc_values += [field for field in body.get("docvalue_fields", []) if field not in named]
     own = {key: request[key] for key in ("fields", "script_fields") if key in request}
     return body | own | {"_source": True, "docvalue_fields": doc_values}
 
 
 def _rank_window(body: Json, page: int) -> int | None:
-    """The most results that a compound retriever gives; asking for more is an error."""
+    """The most results that a compound retriever or a learned rescorer gives; asking for more is an error."""
     for kind, options in {**_object(body.get("retriever")), **_object(body.get("rank"))}.items():
         if kind not in ("standard", "knn"):
-            window = _object(options) | _object(_object(options).get("rescore"))
-            return _number(window, "rank_window_size", _number(window, "window_size", page))
-    return None
+            return _smallest_window(_listed(_object(options).get("rescore", options)), page)
+    learned = [
+        rescorer for rescorer in _listed(body.get("rescore")) if "learning_to_rank" in _object(rescorer)
+    ]
+    return _smallest_window(learned, page) if learned else None
+
+
+def _smallest_window(clauses: list[Any], default: int) -> int:
+    windows = (
+        _number(one, "rank_window_size", _number(one, "window_size", default))
+        for one in map(_object, clauses)
+    )
+    return min(windows, default=default)
 
 
 def _why_size_changes_ranking(body: Json, depth: int) -> str | None:
@@ -83,13 +108,18 @@ def _why_size_changes_ranking(body: Json, depth: int) -> str | None:
             return "results outside the rescore window would compete with those inside"
         if key == "hybrid":
             return "hybrid scores are normalised over the results asked for"
-        if key in ("knn", "neural") and "k" not in clause:
+        if key in ("knn", "neural", "semantic") and not any("k" in part for _, part in objects_in(clause)):
             return "the neighbours found depend on the size"
     return None
 
 
 def _object(value: object) -> Json:
     return value if isinstance(value, dict) else {}
+
+
+def _listed(value: object) -> list[Any]:
+    """Many keys take one value or a list."""
+    return list(value) if isinstance(value, list) else [] if value is None else [value]
 
 
 def _number(clause: Json, key: str, default: int) -> int:

@@ -44,10 +44,13 @@ class Cluster:
         other._headers = dict(headers)
         return other
 
-    def request(self, method: str, path: str, body: object = None, params: Params | None = None) -> Any:
-        """Send JSON and return the decoded reply, trying again after a transient failure."""
+    def request(
+        self, method: str, path: str, body: object = None, params: Params | None = None, shape: Any = Any
+    ) -> Any:
+        """Send JSON and return the reply as a `shape`, trying again after a transient failure."""
+        decoder = msgspec.json.Decoder(shape)
         payload = None if body is None else msgspec.json.encode(body)
-        return self.throttle.retry(lambda: self.decode(self.send(method, path, payload, params), ANY_JSON))
+        return self.throttle.retry(lambda: self.decode(self.send(method, path, payload, params), decoder))
 
     def send(
         self,
@@ -63,10 +66,9 @@ class Cluster:
             reply = self._client.perform_request(method, path, params=params, headers=headers, body=body)
         except ApiError as error:
             self.throttle.has_answered = True
-            refusal = http_failure(
-                error.meta.status, error.body or b"", error.meta.headers.get("retry-after")
-            )
-            refusal.args = (f"{self.url} answered {self._without_secrets(str(refusal))}",)
+            said = self._without_secrets(error.body or b"")
+            refusal = http_failure(error.meta.status, said, error.meta.headers.get("retry-after"))
+            refusal.args = (f"{self.url} answered {refusal}",)
             raise refusal from None
         except TransportError as error:
             raise self._unreachable(error) from None
@@ -82,7 +84,7 @@ class Cluster:
             ) from None
 
     def _unreachable(self, error: TransportError) -> ClusterError:
-        cause = self._without_secrets(str(error.errors[0] if error.errors else error)).rpartition("): ")[2]
+        cause = str(error.errors[0] if error.errors else error).rpartition("): ")[2]
         if isinstance(error, ConnectionTimeout):
             return TransientError(
                 f"{self.url} did not answer within {self.settings.timeout:g} s; raise `timeout` if it is slow"
@@ -93,8 +95,8 @@ class Cluster:
             )
         return TransientError(f"cannot reach {self.url}: {cause}; check the URL and that the cluster is up")
 
-    def _without_secrets(self, text: str) -> str:
+    def _without_secrets(self, said: bytes) -> bytes:
         secret = self._headers.keys() - self.settings.headers.keys() | self._headers.keys() & {
             "authorization"
         }
-        return without_secrets(text, {name: self._headers[name] for name in secret})
+        return without_secrets(said, {name: self._headers[name] for name in secret})

@@ -14,6 +14,9 @@ from sidecar.cluster.settings import EndpointSettings, public_url, secret_header
 from sidecar.cluster.throttle import Throttle
 from sidecar.errors import ClusterError
 
+CHUNK_BYTES = 2**16
+LARGEST_REPLY = 2**27
+
 
 class Call(msgspec.Struct):
     url: str
@@ -48,10 +51,7 @@ class Endpoint:
         try:
             return [self._call(batch[0])]
         except ClusterError as error:
-            message = without_secrets(str(error), self._secrets).replace(
-                urlsplit(batch[0].url).query or "\0", ""
-            )
-            error.args = (f"{self.url}: {message}",)
+            error.args = (f"{self.url}: {error}",)
             return [error]
 
     def _call(self, call: Call) -> Reply:
@@ -60,14 +60,30 @@ class Endpoint:
             method, headers = "POST", {"content-type": "application/json", **headers}
         started = perf_counter()
         try:
-            response = self._pool.request(method, call.url, body=call.body, headers=headers, redirect=False)
+            response = self._pool.request(
+                method, call.url, body=call.body, headers=headers, redirect=False, preload_content=False
+            )
+            content = _read(response, deadline=started + self._throttle.access.timeout)
         except urllib3.exceptions.HTTPError as error:
-            raise TransientError(f"no answer: {str(error).rpartition('): ')[2]}") from None
+            raise TransientError(f"no answer ({type(error).__name__}); check the URL and `timeout`") from None
         took_ms = (perf_counter() - started) * 1000
         self._throttle.has_answered = True
         if response.status != 200:
-            raise http_failure(response.status, response.data, response.headers.get("retry-after"))
+            said = without_secrets(content, self._secrets | {"": urlsplit(call.url).query})
+            raise http_failure(response.status, said, response.headers.get("retry-after"))
         try:
-            return Reply(msgspec.json.decode(response.data), took_ms)
+            return Reply(msgspec.json.decode(content), took_ms)
         except ValueError:
             raise TransientError("the reply is not JSON") from None
+
+
+def _read(response: urllib3.BaseHTTPResponse, deadline: float) -> bytes:
+    """The pool's timeout is for each read, which a reply that never ends would not reach."""
+    content = bytearray()
+    while part := response.read1(CHUNK_BYTES, decode_content=True):
+        content += part
+        if perf_counter() > deadline or len(content) > LARGEST_REPLY:
+            response.close()
+            raise ClusterError(f"the reply took longer than `timeout`, or is over {LARGEST_REPLY >> 20} MiB")
+    response.release_conn()
+    return bytes(content)

@@ -66,7 +66,7 @@ def _causes(error: Any) -> Iterator[dict[str, Any]]:
     """From the most general to the most specific."""
     if isinstance(error, dict):
         yield error
-        for cause in [*error.get("root_cause", [])[:1], error.get("caused_by")]:
+        for cause in [*(error.get("root_cause") or [])[:1], error.get("caused_by")]:
             yield from _causes(cause)
-        for shard in error.get("failed_shards", [])[:1]:
+        for shard in (error.get("failed_shards") or [])[:1]:
             yield from _causes(shard.get("reason"))

@@ -70,7 +70,9 @@ class IdTable:
         return [hit.engine_id for hit in hits]
 
     def check_unchanged(self) -> None:
-        self.learn(self._page(RECHECKED))
+        """An index that was rebuilt under the same name shifts the numbers at one end or the other."""
+        for order in ("asc", "desc"):
+            self.learn(self._page(RECHECKED, sort=[{"_doc": order}]))
 
     def _page(self, size: int, **paging: object) -> list[NamedVersion]:
         """Neighbours share a compressed block, so pages go in the order of storage."""

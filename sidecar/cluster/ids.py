@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from msgspec import Struct, defstruct, field
 
-from sidecar.cluster.indices import Field
+from sidecar.cluster.indices import Layout, describe
 from sidecar.cluster.search import Hit, Target, search_one
 from sidecar.errors import ClusterError
 from sidecar.model import Json
@@ -15,6 +15,7 @@ from sidecar.model import Json
 ENGINE_ID = "_id"
 EXACT_TYPES = frozenset({"keyword", "long", "integer", "short"})
 SAMPLE_SIZE = 50
+UNNORMALISED = " 0Aa-É_."
 
 
 class _IdHit(Struct, gc=False):
@@ -27,18 +28,23 @@ class IdReader:
     from_doc_values: bool = False
 
     @classmethod
-    def choose(cls, target: Target, name: str, found: Field | None) -> Self:
+    def choose(cls, target: Target, name: str) -> Self:
         """Doc values spare the engine from decompressing a stored block for each hit."""
-        if name == ENGINE_ID or not (found and found.aggregatable and found.types <= EXACT_TYPES):
+        if name == ENGINE_ID:
+            return cls()
+        layout = describe(target, cls(name).source_keys)
+        found = layout.fields.get(name)
+        if not (found and found.aggregatable and found.types <= EXACT_TYPES):
             return cls(name)
         probe = {"size": SAMPLE_SIZE, "_source": cls(name).source_keys, "docvalue_fields": [name]}
-        # A normalizer, or a number written as "007", makes the doc value differ from the id.
-        unchanged = all(
+        # A number written as "007" has the doc value 7.
+        agreements = [
             _strings(hit.fields.get(name, [])) == stored
             for hit in search_one(target, probe).hits
             if (stored := _strings(source_values(hit.source, name)))
-        )
-        return cls(name, unchanged)
+        ]
+        may_differ = agreements and "keyword" in found.types and _may_be_normalised(target, layout, name)
+        return cls(name, all(agreements) and not may_differ)
 
     @property
     def source_keys(self) -> list[str]:
@@ -105,6 +111,19 @@ def source_values(source: Any, path: str) -> list[Any]:
         if f"{path}.".startswith(f"{key}.")
         for value in source_values(item, path[len(key) + 1 :])
     ]
+
+
+def _may_be_normalised(target: Target, layout: Layout, name: str) -> bool:
+    """A reader may not see the mapping, but may ask how a made-up document would be indexed."""
+    document = {layout.input_of(name): UNNORMALISED}
+    docs = [{"_index": index, "doc": document, "fields": [name], "routing": "0"} for index in layout.indices]
+    try:
+        replies = target.cluster.request("POST", "/_mtermvectors", {"docs": docs}, {"realtime": False})[
+            "docs"
+        ]
+        return any(list(reply["term_vectors"][name]["terms"]) != [UNNORMALISED] for reply in replies)
+    except (ClusterError, LookupError):
+        return True
 
 
 def _strings(values: list[Any]) -> list[str]:

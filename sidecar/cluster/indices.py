@@ -4,10 +4,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from msgspec import Struct
+
 from sidecar.cluster.client import Cluster, path_of
 from sidecar.cluster.search import Target, search_one
 from sidecar.errors import ClusterError
+from sidecar.model import Json
 
+TEXT_TYPES = frozenset({"text", "match_only_text", "search_as_you_type", "annotated_text"})
 NOT_ALLOWED = (400, 401, 403, 410)
 
 
@@ -25,22 +29,41 @@ class Layout:
     indices: tuple[str, ...]
     fields: dict[str, Field]
 
+    def input_of(self, name: str) -> str:
+        """The key through which a document fills a field: for a multi-field, its parent."""
+        parent = self.fields.get(name.rpartition(".")[0])
+        return name.rpartition(".")[0] if parent and not parent.types & {"object", "nested"} else name
+
+
+class _Capability(Struct):
+    searchable: bool
+    aggregatable: bool
+
+
+class _Capabilities(Struct):
+    indices: list[str]
+    fields: dict[str, dict[str, _Capability]] = {}
+
+
+class _Info(Struct):
+    version: Json
+
 
 def describe(target: Target, fields: Iterable[str] = ("*",)) -> Layout:
     """The concrete indices behind a target, and those of `fields` (which may be patterns) that exist."""
-    params = {"fields": ",".join(fields)}
-    reply = target.cluster.request("GET", path_of(target.index, "_field_caps"), params=params)
-    if not reply.get("indices"):
+    path, params = path_of(target.index, "_field_caps"), {"fields": ",".join(fields)}
+    reply: _Capabilities = target.cluster.request("GET", path, params=params, shape=_Capabilities)
+    if not reply.indices:
         raise ClusterError(f"no index on {target.cluster.url} matches {target.index!r}; check the name", 404)
     found = {
         name: Field(
             frozenset(kinds),
-            all(kind["searchable"] for kind in kinds.values()),
-            all(kind["aggregatable"] for kind in kinds.values()),
+            all(kind.searchable for kind in kinds.values()),
+            all(kind.aggregatable for kind in kinds.values()),
         )
-        for name, kinds in reply.get("fields", {}).items()
+        for name, kinds in reply.fields.items()
     }
-    return Layout(tuple(sorted(reply["indices"])), found)
+    return Layout(tuple(sorted(reply.indices)), found)
 
 
 def count_documents(target: Target) -> int:
@@ -50,7 +73,7 @@ def count_documents(target: Target) -> int:
 def engine_version(cluster: Cluster) -> str | None:
     """Such as "Elasticsearch 9.1.5"; None where the credentials may not ask."""
     try:
-        version = cluster.request("GET", "/").get("version", {})
+        version = cluster.request("GET", "/", shape=_Info).version
     except ClusterError as error:
         if error.status == 403:
             return None

@@ -9,6 +9,8 @@ import msgspec
 from sidecar.cluster.batches import run_batches, unwrap
 from sidecar.cluster.client import ANY_JSON, Cluster, path_of
 from sidecar.cluster.failures import failure
+from sidecar.cluster.indices import describe
+from sidecar.cluster.search import Target
 from sidecar.cluster.transport import NDJSON
 from sidecar.errors import ClusterError, SettingsError
 from sidecar.model import Json
@@ -26,7 +28,7 @@ def index_definition(name: str) -> Json:
 
 def index_exists(cluster: Cluster, index: str) -> bool:
     try:
-        cluster.request("GET", _path_of_one(index, "_field_caps"), params={"fields": "_id"})
+        describe(Target(cluster, _one(index)), ["_id"])
     except ClusterError as error:
         if error.status == 404:
             return False
@@ -35,20 +37,26 @@ def index_exists(cluster: Cluster, index: str) -> bool:
 
 
 def create_index(cluster: Cluster, index: str, definition: Json) -> None:
-    cluster.request("PUT", _path_of_one(index), definition)
+    try:
+        cluster.request("PUT", path_of(_one(index)), definition)
+    except ClusterError as error:
+        if "serverless" not in str(error):
+            raise
+        # Serverless chooses shards and replicas itself.
+        cluster.request("PUT", path_of(_one(index)), definition | {"settings": {}})
 
 
 def delete_index(cluster: Cluster, index: str) -> None:
-    cluster.request("DELETE", _path_of_one(index))
+    cluster.request("DELETE", path_of(_one(index)))
 
 
 def refresh_index(cluster: Cluster, index: str) -> None:
-    cluster.request("POST", _path_of_one(index, "_refresh"))
+    cluster.request("POST", path_of(_one(index), "_refresh"))
 
 
 def write_documents(cluster: Cluster, index: str, documents: Iterable[tuple[str, Json]]) -> Iterator[str]:
     """Index documents under their ids, in order, and yield each id once it is written."""
-    path = _path_of_one(index, "_bulk")
+    path = path_of(_one(index), "_bulk")
     params = {"filter_path": "error,items.*.status,items.*.error"}
 
     def send(batch: Sequence[tuple[str, Json]], at_once: int) -> list[str | ClusterError]:
@@ -69,8 +77,8 @@ def _written(doc_id: str, item: Json) -> str | ClusterError:
     return refusal
 
 
-def _path_of_one(index: str, *rest: str) -> str:
+def _one(index: str) -> str:
     """A pattern here could delete or write to indices that the user never named."""
     if not index or index.startswith(("_", "-", "+", "<", ".")) or any(sign in index for sign in "*,:?"):
         raise SettingsError(f"{index!r} is not the name of one index; give a plain lower-case name")
-    return path_of(index, *rest)
+    return index

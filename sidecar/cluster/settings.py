@@ -1,6 +1,7 @@
 """How to reach a cluster or an application's endpoint, and how hard it may be worked."""
 
 import os
+import re
 from base64 import b64encode
 from collections.abc import Mapping
 from pathlib import Path
@@ -33,6 +34,9 @@ class Access(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
         for path in (self.ca_file, self.client_cert, self.client_key):
             if path and not path.is_file():
                 raise ValueError(f"{path} does not exist")
+        for name, value in {**self.headers, **self.header_variables}.items():
+            if not (re.fullmatch(r"[\w-]+", name, re.ASCII) and value.isascii() and value.isprintable()):
+                raise ValueError(f"the header {name!r} must be one line of ASCII")
 
 
 class ClusterSettings(Access, frozen=True, kw_only=True):
@@ -90,11 +94,11 @@ def secret_headers(access: Access, url: str | None) -> dict[str, str]:
     return headers
 
 
-def without_secrets(text: str, headers: Mapping[str, str]) -> str:
+def without_secrets(reply: bytes, headers: Mapping[str, str]) -> bytes:
     """Proxies and security plugins echo the credentials that they refused."""
-    for value in headers.values():
-        text = text.replace(value.rpartition(" ")[2] or "\0", "***")
-    return text
+    for secret in filter(None, (value.rpartition(" ")[2] for value in headers.values())):
+        reply = reply.replace(secret.encode(), b"***")
+    return reply
 
 
 def public_url(url: str) -> str:

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 from sidecar.cluster.ids import EXACT_TYPES, source_values
-from sidecar.cluster.indices import Layout, count_documents, describe
-from sidecar.cluster.search import Hit, Target, search_one
+from sidecar.cluster.indices import TEXT_TYPES, Layout, count_documents, describe
+from sidecar.cluster.search import Hit, Search, Target, search_all, search_one
+from sidecar.errors import ClusterError
 from sidecar.model import Json
 
-TEXT_TYPES = frozenset({"text", "match_only_text", "search_as_you_type"})
 SAMPLE_SIZE = 100
 MOST_DOCUMENTS_CHECKED = 500_000
 PAGE_SIZE = 5_000
@@ -32,10 +32,11 @@ def survey(target: Target) -> Survey:
         if all(list(map(str, source_values(hit.source, name))) == [hit.engine_id] for hit in sample)
     ]
     documents = count_documents(target)
+    text_fields = _searchable_together(target, _text_fields(layout, sample))
     if documents > MOST_DOCUMENTS_CHECKED:
-        return Survey(_text_fields(layout, sample), None, next(iter(candidates), None))
+        return Survey(text_fields, None, next(iter(candidates), None))
     mirror = next((name for name in candidates if _count_mirrored(target, name) == documents), None)
-    return Survey(_text_fields(layout, sample), mirror, None)
+    return Survey(text_fields, mirror, None)
 
 
 def _text_fields(layout: Layout, sample: list[Hit]) -> list[str]:
@@ -51,6 +52,15 @@ def _text_fields(layout: Layout, sample: list[Hit]) -> list[str]:
     }
     fullest = sorted(filled, key=lambda name: -filled[name])
     return [name for name in fullest if filled[name]] or fullest
+
+
+def _searchable_together(target: Target, fields: list[str]) -> list[str]:
+    """A `semantic_text` field is listed as text, and some versions refuse it in a `multi_match`."""
+    searches = (
+        Search({"size": 0, "query": {"multi_match": {"query": "a", "fields": [name]}}}) for name in fields
+    )
+    pages = zip(fields, search_all(target, searches, Hit), strict=True)
+    return [name for name, page in pages if not isinstance(page, ClusterError)]
 
 
 def _is_prose(value: object) -> bool:

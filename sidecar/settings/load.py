@@ -1,5 +1,6 @@
 """Reading sidecar.toml: inheritance between systems, relative paths, and errors that name the key."""
 
+import os
 import tomllib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -41,7 +42,7 @@ def parse_settings(given: Mapping[str, Any], folder: Path) -> Settings:
     def resolve(kind: type, value: Any) -> Path:
         if not isinstance(value, str | Path):
             raise TypeError("Expected a path in quotes")
-        return folder / Path(value).expanduser()
+        return folder / os.path.expanduser(value)  # noqa: PTH111 (Path raises for an unknown ~user)
 
     try:
         return msgspec.convert(table, Settings, dec_hook=resolve)

@@ -1,7 +1,7 @@
 """A system that is a Python function, such as a reranker outside the cluster."""
 
-from collections.abc import Callable, Iterable, Sequence
-from itertools import islice
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from numbers import Integral
 from time import perf_counter
 from typing import TypeAlias
 
@@ -9,8 +9,8 @@ from sidecar.errors import InputError
 from sidecar.model import Marks, Query, Run
 from sidecar.systems.base import Ranking, System, collect
 
-Ranker: TypeAlias = Callable[[str], Iterable[str]]
-"""From a query's text to document ids, best first."""
+Ranker: TypeAlias = Callable[[str], Iterable[str] | Mapping[str, float]]
+"""From a query's text to document ids, best first, or to a score for each."""
 
 
 class FunctionSystem(System):
@@ -26,9 +26,16 @@ class FunctionSystem(System):
 
     def _rank(self, query: Query, depth: int) -> Ranking:
         started = perf_counter()
-        found: object = self._ranker(query.text)
-        if isinstance(found, Iterable) and not isinstance(found, str | set):
-            doc_ids = list(islice(found, depth))
-            if all(isinstance(doc_id, str) or hasattr(doc_id, "__index__") for doc_id in doc_ids):
-                return Ranking(list(map(str, doc_ids)), (perf_counter() - started) * 1000)
-        raise InputError(f"{self.name} must return a list of ids; for {query.text!r} it gave {found!r:.80}")
+        doc_ids = ranked_ids(self._ranker(query.text), f"{self.name} for {query.text!r}")
+        return Ranking(doc_ids[:depth], (perf_counter() - started) * 1000)
+
+
+def ranked_ids(hits: object, subject: str) -> list[str]:
+    """Scores are ordered as trec_eval orders them, so that published figures reproduce."""
+    if isinstance(hits, Mapping):
+        hits = sorted(sorted(hits, key=str, reverse=True), key=hits.__getitem__, reverse=True)
+    if isinstance(hits, Iterable) and not isinstance(hits, str | set):
+        hits = list(hits)
+        if all(issubclass(kind, str | Integral) for kind in set(map(type, hits))):
+            return list(map(str, hits))
+    raise InputError(f"the ranking of {subject} must be a list of ids or a dict of scores, not {hits!r:.80}")

@@ -43,10 +43,7 @@ class IndexSystem(System):
 
     @cached_property
     def ids(self) -> IdReader:
-        name = self.settings.id_field
-        return IdReader.choose(
-            self.target, name, None if name == ENGINE_ID else self.layout().fields.get(name)
-        )
+        return IdReader.choose(self.target, self.settings.id_field)
 
     def layout(self) -> Layout:
         """The indices as they are now. A misspelt field matches nothing, silently, so it is refused here."""
@@ -140,7 +137,12 @@ class IndexSystem(System):
         return unwrap(page, self._subject(query)).took
 
     def routing(self, query: Query) -> str | None:
-        return self._routing.text(query) if self._routing else None
+        routing = self._routing.text(query) if self._routing else None
+        if routing == "":
+            raise SettingsError(
+                f"{self.name}: `routing` is empty for {query.text!r}; give that query its params"
+            )
+        return routing
 
     def _pages(
         self,

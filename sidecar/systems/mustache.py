@@ -8,7 +8,7 @@ from urllib.parse import quote, quote_plus
 import msgspec
 import mstache
 
-from sidecar.errors import SettingsError
+from sidecar.errors import InputError, SettingsError
 from sidecar.model import Json
 
 Escape = Callable[[bytes], bytes]
@@ -38,6 +38,10 @@ def render(source: str, params: Json, escape: Escape = escape_json) -> str:
         )
     except SyntaxError as error:
         raise SettingsError(f"the template is not valid Mustache: {error}") from None
+    except UnicodeError:
+        raise InputError(
+            "the query or a parameter is not valid Unicode; check the terminal's encoding"
+        ) from None
 
 
 class _Zero:

@@ -1,15 +1,18 @@
 """A request with placeholders, and the values that a query gives them."""
 
 import logging
+import operator
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 import msgspec
+from msgspec.structs import replace
 
 from sidecar.cluster.batches import unwrap
 from sidecar.cluster.client import Cluster
 from sidecar.cluster.scripts import render_stored, stored_source
-from sidecar.errors import SettingsError
+from sidecar.errors import ClusterError, SettingsError
 from sidecar.formats.text import read_text
 from sidecar.model import Json, Query
 from sidecar.settings.schema import SystemSettings
@@ -21,7 +24,7 @@ log = logging.getLogger(__name__)
 QUERY_PLACEHOLDER = re.compile(r"#\$query##|%SearchText%|%queryText%")
 OTHER_PLACEHOLDER = re.compile(r"#\$(?:qOption\.)?([\w.]+)##|##([A-Za-z]\w*)##")
 VARIABLE = re.compile(r"\{\{[{&]?\s*(\w+)[\w.]*\s*\}")
-SECTION = re.compile(r"\{\{[#^]\s*(?!toJson|join|url)(\w+)", re.IGNORECASE)
+SECTION = re.compile(r"\{\{[#^]\s*(?!url\b)([\w.]+)\s*\}\}(.*?)\{\{/\s*\1\s*\}\}", re.DOTALL)
 COMMENT_OR_STRING = re.compile(r'("(?:[^"\\]|\\.)*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
 
 
@@ -34,9 +37,13 @@ class Template:
         self._system = system
         self._escape = escape
         self._has_keywords = "{{keyword" in self.source
+        self._checked: set[frozenset[str]] = set()
 
     def text(self, query: Query, **extra: object) -> str:
         params = extra | params_of(self._system, query)
+        if (names := frozenset(params)) not in self._checked:
+            self._checked.add(names)
+            self._warn_of_unfilled(query, params)
         if self._has_keywords:
             params = {f"keyword{at}": word for at, word in enumerate(query.text.split(), 1)} | params
         return mustache.render(self.source, params, self._escape)
@@ -57,11 +64,16 @@ class Template:
                 f"the template gives no JSON object for query {query.text!r}: {error}, near `{near}`"
             ) from None
 
-    def unfilled(self, query: Query) -> list[str]:
-        """Variables that have no value, where the template has no section that could supply or skip them."""
-        if SECTION.search(self.source) or self._has_keywords:
-            return []
-        return sorted(set(VARIABLE.findall(self.source)) - params_of(self._system, query).keys())
+    def _warn_of_unfilled(self, query: Query, params: Json) -> None:
+        """The engine renders them as nothing. One in a section, or with a default, is optional."""
+        optional = {name for name, _ in SECTION.findall(self.source)}
+        needed = {
+            name for name in VARIABLE.findall(SECTION.sub("", self.source)) if not name.startswith("keyword")
+        }
+        if unfilled := sorted(needed - optional - params.keys()):
+            log.warning(
+                "the template has no value for %s, first for query %r", ", ".join(unfilled), query.text
+            )
 
 
 def params_of(system: SystemSettings, query: Query) -> Json:
@@ -74,7 +86,11 @@ def check_uses_query(name: str, system: SystemSettings, source: str, query: Quer
     if not re.search(rf"(?:\{{\{{[{{&#^]?|\}}\}})\s*(?:{names}|keyword\d+)[\s.{{}}]|\{{\{{=", source):
         used = ", ".join(sorted(set(VARIABLE.findall(source)) - system.params.keys()))
         mend = f"it uses {used}: name the one for the text as `query_param`" if used else "add it"
-        raise SettingsError(f"the template of {name} never uses {{{{{system.query_param}}}}}; {mend}")
+        raise _ignores_query(name, system, mend)
+
+
+def _ignores_query(name: str, system: SystemSettings, mend: str) -> SettingsError:
+    return SettingsError(f"the template of {name} never uses {{{{{system.query_param}}}}}; {mend}")
 
 
 class Requests:
@@ -96,16 +112,25 @@ class Requests:
         for query in queries:
             if not self._is_checked:
                 check_uses_query(self._name, self._system, template.source, query)
-                if unfilled := template.unfilled(query):
-                    log.warning("%s: no value for %s in the template", self._name, ", ".join(unfilled))
                 self._is_checked = True
             yield template.json(query)
 
     def _render_there(self, queries: Iterable[Query]) -> Iterator[Json]:
         listed = list(queries)
-        params = (params_of(self._system, query) for query in listed)
+        if listed and not self._is_checked:
+            other = replace(listed[0], text=f"{listed[0].text} other", params={})
+            with suppress(ClusterError):
+                if operator.eq(*self._rendered([listed[0], other])):
+                    raise _ignores_query(
+                        self._name, self._system, "name its variable for the text as `query_param`"
+                    )
+            self._is_checked = True
+        return self._rendered(listed)
+
+    def _rendered(self, queries: list[Query]) -> Iterator[Json]:
+        params = (params_of(self._system, query) for query in queries)
         rendered = render_stored(self._cluster, self._system.template_id or "", params)
-        for query, body in zip(listed, rendered, strict=True):
+        for query, body in zip(queries, rendered, strict=True):
             yield unwrap(body, f"{self._name}: rendering query {query.text!r}")
 
 

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from pathlib import Path
+from secrets import token_hex
 
 from sidecar.cluster import loading
 from sidecar.cluster.client import Cluster
@@ -28,22 +29,29 @@ def load(
     if exists and not replace:
         raise SettingsError(f"index {index!r} exists on {cluster.url}: choose another name, or add --replace")
     count = _count(source, options)
-    if exists:
-        loading.delete_index(cluster, index)
     if definition is None:
         definition = loading.index_definition("collection")
         definition["settings"]["number_of_shards"] = shards
-    loading.create_index(cluster, index, definition)
-    documents = ((doc_id, {"id": doc_id} | fields) for doc_id, fields in read_documents(source, options))
-    try:
-        with progress(f"Loading {index}", count) as advance:
-            for _ in loading.write_documents(cluster, index, documents):
-                advance(1)
-        loading.refresh_index(cluster, index)
-    except BaseException:
-        with suppress(ClusterError):
-            loading.delete_index(cluster, index)
-        raise
+
+    def fill(name: str) -> None:
+        loading.create_index(cluster, name, definition)
+        documents = ((doc_id, {"id": doc_id} | fields) for doc_id, fields in read_documents(source, options))
+        try:
+            with progress(f"Loading {name}", count) as advance:
+                for _ in loading.write_documents(cluster, name, documents):
+                    advance(1)
+            loading.refresh_index(cluster, name)
+        except BaseException:
+            with suppress(ClusterError):
+                loading.delete_index(cluster, name)
+            raise
+
+    if exists:
+        # Only the engine can tell whether it takes every document, and the old index must outlive a refusal.
+        fill(trial := f"{index}-trial-{token_hex(4)}")
+        loading.delete_index(cluster, trial)
+        loading.delete_index(cluster, index)
+    fill(index)
     return count
 
 

@@ -36,7 +36,9 @@ def test_pandas_frames():
 
 
 def test_compare_and_gate():
-    assert sidecar.compare(GOOD, BAD, judgments=JUDGMENTS, metrics=["MRR"]).differences["difference"][0] == -0.5
+    assert (
+        sidecar.compare(GOOD, BAD, judgments=JUDGMENTS, metrics=["MRR"]).differences["difference"][0] == -0.5
+    )
     failed = sidecar.gate(GOOD, BAD, judgments=JUDGMENTS)
     assert (bool(failed), failed.verdict, failed.to_dict()["verdict"]) == (False, "regression", "regression")
     assert "Regression" in repr(failed) and "<testsuite" in failed.render("junit")
@@ -45,7 +47,9 @@ def test_compare_and_gate():
 
 def test_a_function_is_a_system(tmp_path):
     result = sidecar.evaluate(
-        judgments={"1": {"KETTLE": 1}}, queries={"1": "kettle"}, systems={"mine": lambda text: ["x", text.upper()]}
+        judgments={"1": {"KETTLE": 1}},
+        queries={"1": "kettle"},
+        systems={"mine": lambda text: {text.upper(): 0.1, "x": 0.9}},
     )
     result.save_runs(tmp_path)
     assert sidecar.score({"1": {"KETTLE": 1}}, tmp_path / "mine.jsonl").mean == result.mean
@@ -58,7 +62,10 @@ def test_a_function_is_a_system(tmp_path):
         (lambda: sidecar.score({"q": {"a": "good"}}, GOOD), "good"),
         (lambda: sidecar.score(JUDGMENTS, {"q0": "a"}), "list of ids"),
         (lambda: sidecar.score(JUDGMENTS, GOOD, metric=["AP"]), "did you mean 'metrics'"),
-        (lambda: sidecar.evaluate(judgments=JUDGMENTS, systems={"f": lambda text: [{"_id": "a"}]}), "list of ids"),
+        (
+            lambda: sidecar.evaluate(judgments=JUDGMENTS, systems={"f": lambda text: [{"_id": "a"}]}),
+            "list of ids",
+        ),
     ],
 )
 def test_bad_input_is_named(call, message):

@@ -23,6 +23,15 @@ KNN = {"field": "vector", "query_vector": [1, 0]}
             [30],
             True,
         ),
+        (
+            {"retriever": {"rescorer": {"rescore": [{"window_size": 200}, {"window_size": 60}]}}},
+            100,
+            [60],
+            True,
+        ),
+        ({"query": MATCH, "rescore": {"window_size": 50, "learning_to_rank": {}}}, 100, [50], True),
+        ({"query": {"semantic": {"field": "body", "query": "lamp"}}}, 100, [10, 100], True),
+        ({"query": {"knn": {"vector": {"vector": [1, 0], "k": 5}}}}, 100, [100], False),
         ({"query": MATCH, "rank": {"rrf": {"window_size": 40}}}, 100, [40], True),
         ({"query": MATCH, "knn": KNN | {"k": 20}}, 100, [100], False),
         ({"query": MATCH, "knn": [KNN]}, 100, [10, 100], True),
@@ -44,5 +53,15 @@ def test_only_what_cannot_change_the_ranking_is_dropped():
 
 
 def test_a_pipeline_keeps_the_fields_it_may_rerank_by():
-    [body] = plan({"query": MATCH, "search_pipeline": "rerank"}, 10, {"stored_fields": "_none_"}).bodies
-    assert body["_source"] is True and "stored_fields" not in body
+    request = {"query": MATCH, "search_pipeline": "rerank", "docvalue_fields": ["sku", "price"]}
+    [body] = plan(request, 10, {"stored_fields": "_none_", "docvalue_fields": ["sku"]}).bodies
+    assert (body["_source"], body["docvalue_fields"], "stored_fields" in body) == (
+        True,
+        ["sku", "price"],
+        False,
+    )
+
+
+def test_a_deeper_search_asks_for_no_more_neighbours_than_candidates():
+    page, deeper = plan({"knn": KNN | {"num_candidates": 50}}, 100, {}).bodies
+    assert ("k" in page["knn"], deeper["knn"][0]["k"]) == (False, 50)

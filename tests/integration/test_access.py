@@ -12,7 +12,7 @@ from sidecar.cluster.settings import ClusterSettings
 from sidecar.cluster.transport import connect
 from tests.proxy import Reply, serving
 
-SECRET = "s3cr3t-t0ken"
+SECRET = "s3cr3t-t0ken" * 50
 BASIC = "Basic " + b64encode(f"ann:{SECRET}".encode()).decode()
 
 
@@ -46,7 +46,7 @@ def test_credentials_are_sent_and_never_shown(cli, configure, engine_url, monkey
     assert allowed.code == 0
     refused.assert_refused("401")
     shown = allowed.out + allowed.err + refused.err + Path("runs/s.jsonl").read_text()
-    assert SECRET not in shown and header.split()[1] not in shown
+    assert SECRET[:12] not in shown and header.split()[1][:20] not in shown
 
 
 def test_a_password_in_the_url_is_used_and_hidden(cli, configure, engine_url):
@@ -106,6 +106,8 @@ def test_the_read_privilege_is_enough(cli, configure, write, cluster, engine_url
         configure(f'template_id = "sidecar-test-private"\n{feedback}', url=url)
         assert cli("evaluate", "-m", "MRR", "--format", "json").json["systems"]["s"]["mean"]["MRR"] > 0
         assert cli("doctor").code == 0
+        configure('template_id = "sidecar-test-private"\nquery_param = "q"', url=url)
+        cli("evaluate").assert_refused("never uses", "query_param")
         assert cli("init", "--url", url, "--index", shop_index, "-c", "new/sidecar.toml").code == 0
 
 

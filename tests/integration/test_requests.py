@@ -5,7 +5,7 @@ import json
 import pytest
 
 from sidecar.cluster import id_table, loading
-from sidecar.errors import ClusterError
+from sidecar.errors import ClusterError, SettingsError
 from sidecar.model import Query
 from sidecar.workflows.project import Project
 
@@ -117,6 +117,20 @@ def test_an_id_field_gives_the_ids_as_they_were_written(system, lamps, field, fa
     assert chosen.titles([expected[0], "absent"]).keys() == {expected[0]}
 
 
+def test_a_normalizer_is_noticed_though_it_changes_few_ids(system, make_index):
+    skus = [*map(str, range(60)), "AB-1"]
+    properties = {"sku": {"type": "keyword", "normalizer": "lowercase"}}
+    index = make_index(
+        {sku: {"text": "lamp", "sku": sku} for sku in skus}, {"mappings": {"properties": properties}}
+    )
+    assert system(index, settings='id_field = "sku"').run(LAMP, 100).to_dict() == {"lamp": skus}
+
+
+def test_a_keyword_multi_field_is_read_from_doc_values(system, make_index):
+    chosen = system(make_index({"1": {"text": "lamp", "sku": "AB-1"}}), settings='id_field = "sku.keyword"')
+    assert (chosen.run(LAMP, 10).to_dict(), chosen.ids.from_doc_values) == ({"lamp": ["AB-1"]}, True)
+
+
 @pytest.mark.parametrize("skus", [None, ["a", "b"]])
 def test_a_hit_without_one_id_is_refused(system, make_index, skus):
     index = make_index({"1": {"text": "lamp", "id": "1"}, "2": {"text": "lamp", "id": skus}})
@@ -139,6 +153,8 @@ def test_aliases_patterns_and_routing(system, cluster, make_index):
     routed = system(second, settings='routing = "{{tenant}}"')
     queries = [Query(tenant, "lamp", {"tenant": tenant}) for tenant in ("north", "east")]
     assert routed.run(queries, 10).to_dict() == {"north": ["c"], "east": ["d"]}
+    with pytest.raises(SettingsError, match="`routing` is empty"):
+        routed.run([*queries, *LAMP], 10)
 
 
 def test_a_sorted_index_is_not_taken_for_a_partial_search(system, make_index):

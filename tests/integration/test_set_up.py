@@ -28,6 +28,9 @@ def test_load_replaces_only_when_told_and_only_with_a_sound_file(load, write):
     other = write("other.csv", "id,title\na,Mug\n")
     load(other).assert_refused("exists", "--replace")
     load(write("twice.csv", "id,title\na,Mug\na,Cup\n"), "--replace").assert_refused("two documents", "'a'")
+    load(write("d.jsonl", '{"_id": "a", "n": 1}\n{"_id": "b", "n": "x"}\n'), "--replace").assert_refused(
+        "'b'"
+    )
     assert load.ids() == ["007"]
     assert load(other, "--replace").code == 0
     assert load.ids() == ["a"]

@@ -83,6 +83,16 @@ def test_a_stored_template_with_parameters_of_system_and_query(cli, configure, w
     assert outcome.json["systems"]["s"]["mean"] == {"SetP": 1}
 
 
+def test_a_missing_value_is_named_unless_it_is_optional(cli, configure, write):
+    configure('template = "t.json"')
+    write("t.json", '{"size": {{n}}{{^n}}5{{/n}}, "query": {"match": {"text": "{{query}} {{brand}}"}}}')
+    write("q.jsonl", '{"id": "1", "text": "tea", "params": {"brand": "brew"}}\n{"id": "2", "text": "water"}')
+    outcome = cli(
+        "evaluate", "--queries", "q.jsonl", "--judgments", write("j.qrels", "1 0 mug 1\n2 0 mug 1\n")
+    )
+    assert outcome.err == "warning: the template has no value for brand, first for query 'water'\n"
+
+
 @pytest.mark.parametrize(
     ("source", "words"),
     [
