@@ -45,7 +45,7 @@ def transaction(folder: Path, *, write: bool = False) -> Iterator[sqlite3.Connec
         if write:
             folder.mkdir(parents=True, exist_ok=True)
         source = path if write or path.exists() else ":memory:"
-        with closing(sqlite3.connect(source, LOCK_WAIT_SECONDS, isolation_level=None)) as database:
+        with closing(sqlite3.connect(source, timeout=LOCK_WAIT_SECONDS, isolation_level=None)) as database:
             _migrate(database, path)
             database.execute("PRAGMA foreign_keys = ON")
             database.execute("BEGIN IMMEDIATE" if write else "BEGIN")
