@@ -7,6 +7,7 @@ import json
 import math
 import sys
 from collections import Counter
+from pathlib import Path
 
 import urllib3
 
@@ -55,5 +56,4 @@ def rank(text):
 if __name__ == "__main__":
     url, index, field, queries, depth = sys.argv[1:]
     connection = urllib3.connection_from_url(url)
-    with open(queries, encoding="utf-8") as lines:  # noqa: PTH123
-        print(len([rank(json.loads(line)["text"]) for line in lines]))
+    print(len([rank(json.loads(line)["text"]) for line in Path(queries).read_bytes().splitlines()]))

@@ -3,11 +3,12 @@
 import sys
 from pathlib import Path
 
+import msgspec
 import polars as pl
 import tomli_w
 
 from sidecar.formats.judgments import read_judgments, write_judgments
-from sidecar.formats.queries import read_queries, write_queries
+from sidecar.formats.queries import read_queries
 from sidecar.model import Judgments
 from tests.benchmarks.harness import SIDECAR, Figure
 
@@ -20,7 +21,7 @@ def measure(bench):
     judged = set(grades["query_id"])
     queries = [query for query in read_queries(folder / "queries.jsonl") if query.id in judged]
     queries = queries[:: len(queries) // bench.scaled(1000)][: bench.scaled(1000)]
-    write_queries(queries, bench.folder / "queries.jsonl")
+    (bench.folder / "queries.jsonl").write_bytes(msgspec.json.Encoder().encode_lines(queries))
     chosen = grades.filter(pl.col("query_id").is_in([query.id for query in queries]))
     write_judgments(Judgments(chosen), bench.folder / "judgments.qrels")
 
