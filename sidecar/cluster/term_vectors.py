@@ -8,7 +8,6 @@ from msgspec import Struct, field
 
 from sidecar.cluster.batches import run_batches, unwrap
 from sidecar.cluster.cache import VectorCache
-from sidecar.cluster.client import Cluster
 from sidecar.cluster.failures import TransientError, failure
 from sidecar.cluster.search import Hit, Target
 from sidecar.cluster.vector_fields import VectorFields, Vectors
@@ -17,6 +16,7 @@ from sidecar.feedback.vectors import FieldVector, Vector
 from sidecar.model import Json
 
 BATCH_SIZE = 250
+FORBIDDEN = 403
 OPTIONS = {
     "term_statistics": True,
     "positions": False,
@@ -107,7 +107,7 @@ class TermVectors:
         for hit in hits:
             requests += [_address(hit) | {"_id": hit.engine_id}] if by_id else []
             requests += [_beside(hit) | {"doc": hit.source}] if by_source else []
-        outcomes = list(_send_all(self._target.cluster, requests, fields.names))
+        outcomes = list(run_batches(self._target.cluster.throttle, requests, self._send, BATCH_SIZE))
         replies = iter(outcomes)
 
         analysed = [self._merged([next(replies) for _ in fields.for_queries]) for _ in queries]
@@ -124,6 +124,28 @@ class TermVectors:
             *(Vector.merge(fields.names, {**both[1], **both[0]}) if both else None for both in read),
         ]
         return vectors, sum(item.took for item in outcomes if isinstance(item, _Item))
+
+    def _send(self, batch: Sequence[Json], at_once: int) -> list[_Item | ClusterError]:
+        """A key that was granted on an alias alone may be refused on the index behind it."""
+        if not self.fields.needs_alias:
+            try:
+                outcomes = self._post(batch)
+                if not any(isinstance(item, ClusterError) and item.status == FORBIDDEN for item in outcomes):
+                    return outcomes
+            except ClusterError as error:
+                if error.status != FORBIDDEN:
+                    raise
+        outcomes = self._post([request | {"_index": self._target.index} for request in batch])
+        self.fields.needs_alias |= any(isinstance(item, _Item) for item in outcomes)
+        return outcomes
+
+    def _post(self, batch: Sequence[Json]) -> list[_Item | ClusterError]:
+        cluster, params = self._target.cluster, OPTIONS | {"fields": ",".join(self.fields.names)}
+        reply = cluster.send("POST", "/_mtermvectors", msgspec.json.encode({"docs": batch}), params)
+        items = cluster.decode(reply, REPLY).docs
+        if len(items) != len(batch):
+            raise TransientError(f"{cluster.url} gave {len(items)} of {len(batch)} term vectors")
+        return [item if item.error is None else _failure(item.error) for item in items]
 
     def _query_requests(self, text: str, near: Document) -> Iterator[Json]:
         """Artificial documents: `_analyze` would need the `manage` privilege, and gives no statistics."""
@@ -148,6 +170,12 @@ class TermVectors:
         return item.term_vectors, by_source.term_vectors if isinstance(by_source, _Item) else {}
 
 
+def _failure(error: Any) -> ClusterError:
+    """An item's error comes without a status."""
+    is_refusal = isinstance(error, dict) and error.get("type") == "security_exception"
+    return failure(error, FORBIDDEN if is_refusal else None)
+
+
 def _address(hit: Document) -> Json:
     """The concrete index, since an alias may stand for several."""
     return {"_index": hit.index, "routing": hit.routing} if hit.routing else {"_index": hit.index}
@@ -156,20 +184,3 @@ def _address(hit: Document) -> Json:
 def _beside(hit: Document) -> Json:
     """An artificial document takes its statistics from a random shard, unless it is routed."""
     return {"_index": hit.index, "routing": hit.routing or hit.engine_id}
-
-
-def _send_all(
-    cluster: Cluster, requests: list[Json], fields: Sequence[str]
-) -> Iterator[_Item | ClusterError]:
-    params = OPTIONS | {"fields": ",".join(fields)}
-
-    def send(batch: Sequence[Json], at_once: int) -> list[_Item | ClusterError]:
-        reply = cluster.send("POST", "/_mtermvectors", msgspec.json.encode({"docs": batch}), params)
-        items = cluster.decode(reply, REPLY).docs
-        if len(items) != len(batch):
-            raise TransientError(
-                f"{cluster.url} answered {len(items)} of {len(batch)} requests for term vectors"
-            )
-        return [item if item.error is None else failure(item.error, None) for item in items]
-
-    return run_batches(cluster.throttle, requests, send, BATCH_SIZE)

@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from itertools import accumulate
 
 from sidecar.cluster.ids import source_values
-from sidecar.cluster.indices import Field, describe
+from sidecar.cluster.indices import TEXT_TYPES, Field, describe
 from sidecar.cluster.search import Target
 from sidecar.errors import SettingsError, suggest
 from sidecar.feedback.vectors import MOST_FIELDS, FieldVector
@@ -14,8 +14,7 @@ from sidecar.model import Json
 
 Vectors = Mapping[str, FieldVector]
 
-TEXT = frozenset({"text", "match_only_text", "search_as_you_type", "annotated_text"})
-STRINGS = TEXT | {"keyword"}
+STRINGS = TEXT_TYPES | {"keyword"}
 USUAL_SHARE = 0.9
 BEYOND_CHANCE = 0.002
 
@@ -25,10 +24,12 @@ class VectorFields:
 
     So documents are asked for both by id and by source until every field has shown which way it needs.
     `for_queries` has the fields that analyse a query, each with the key that a document fills it through.
+    `needs_alias` is set once the credentials have been refused on a concrete index.
     """
 
     def __init__(self, target: Target, patterns: Sequence[str]) -> None:
-        known = describe(target, {part for name in patterns for part in _ancestry(name)}).fields
+        layout = describe(target, {part for name in patterns for part in _ancestry(name)})
+        known = layout.fields
         self.index = target.index
         self.names = tuple(
             dict.fromkeys(n for pattern in patterns for n in _matching(target, pattern, known))
@@ -37,8 +38,9 @@ class VectorFields:
             raise SettingsError(
                 f"feedback reads at most {MOST_FIELDS} fields, not {len(self.names)}; name fewer"
             )
-        analysed = [name for name in self.names if known[name].types & TEXT] or self.names
-        self.for_queries = {name: _input_of(name, known) for name in analysed}
+        analysed = [name for name in self.names if known[name].types & TEXT_TYPES] or self.names
+        self.for_queries = {name: layout.input_of(name) for name in analysed}
+        self.needs_alias = False
         self._unseen = frozenset(self.names)
         self._has_seen_any = False
         self._needs_source = False
@@ -91,7 +93,9 @@ class VectorFields:
 
 def _matching(target: Target, pattern: str, known: dict[str, Field]) -> list[str]:
     names = sorted(name for name in known if fnmatchcase(name, pattern))
-    if usable := [name for name in names if _is_usable(name, known, TEXT if "*" in pattern else STRINGS)]:
+    if usable := [
+        name for name in names if _is_usable(name, known, TEXT_TYPES if "*" in pattern else STRINGS)
+    ]:
         return usable
     if names:
         raise SettingsError(
@@ -108,12 +112,6 @@ def _matching(target: Target, pattern: str, known: dict[str, Field]) -> list[str
 def _is_usable(name: str, known: dict[str, Field], types: frozenset[str]) -> bool:
     is_nested = any("nested" in known[part].types for part in _ancestry(name) if part in known)
     return known[name].searchable and known[name].types <= types and not is_nested
-
-
-def _input_of(name: str, known: dict[str, Field]) -> str:
-    """A multi-field is filled through its parent."""
-    parent = name.rpartition(".")[0]
-    return parent if parent in known and known[parent].types & STRINGS else name
 
 
 def _ancestry(name: str) -> list[str]:

@@ -137,7 +137,7 @@ class Expander:
         if self._fetches_top:
             first_page = {key: value for key, value in ask.request.items() if key not in PAGING}
             size = DRIFT_DEPTH if self._marked else max(DRIFT_DEPTH, self._documents)
-            job.searches.append(plan(first_page, size, fetch if self._marked else with_vectors).bodies[0])
+            job.searches.append(plan(first_page, size, fetch if self._marked else with_vectors).bodies[-1])
         return job
 
     def _places(self, ask: Ask) -> list[Place]:

@@ -10,7 +10,7 @@ from sidecar.feedback.settings import Feedback
 from sidecar.model import Mark, Query
 from sidecar.systems.expander import Ask, Expander
 from sidecar.workflows.project import Project
-from tests.proxy import serving
+from tests.proxy import Reply, serving
 
 DOCUMENTS = {
     "kettle": {"title": "Kettle", "text": "kettle boiling water", "year": 1},
@@ -157,6 +157,27 @@ def test_an_alias_over_routed_indices(search, make_index, cluster, system, optio
     alias = f"{indices[0]}-alias"
     cluster.request("POST", "/_aliases", {"actions": [{"add": {"indices": indices, "alias": alias}}]})
     assert "urn" in ids(search(system, *options, index=alias))
+
+
+@pytest.mark.parametrize("status", [200, 403])
+def test_a_key_for_an_alias_alone_reads_vectors_through_it(search, cluster, engine_url, index, status):
+    alias, error = f"{index}-alias", {"type": "security_exception", "reason": "unauthorized"}
+    cluster.request("PUT", f"/{index}/_alias/{alias}")
+
+    def refuse_the_index(request):
+        documents = json.loads(request.body)["docs"] if "_mtermvectors" in request.target else []
+        if any(document["_index"] == index for document in documents):
+            return Reply(status, {"error": error, "docs": [{"error": error}] * len(documents)})
+        return request.forward(engine_url)
+
+    with serving(refuse_the_index) as url:
+        assert "urn" in ids(search(TOP, index=alias, url=url))
+
+
+def test_a_small_rescored_page_does_not_limit_the_feedback_documents(search):
+    rescore = {"window_size": 1, "query": {"rescore_query": {"match_all": {}}}}
+    found = search(templated({"match": {"all": "{{query}}"}}, size=1, rescore=rescore))
+    assert {("all", "boil"), ("all", "glacial")} <= terms(found)
 
 
 def test_a_document_deleted_in_between_is_passed_over(search, make_index, cluster, engine_url):
