@@ -43,7 +43,7 @@ async def systems(state: Service) -> Response:
 
 
 @router.get("/search", openapi_extra=spec(Refined))
-def search_system(
+async def search_system(
     state: Service,
     q: Text,
     system: str | None = None,
@@ -59,12 +59,13 @@ def search_system(
     """Search a system. Marks given here are not stored; they outrank the stored, and those the logged."""
     searcher = state.searcher
     given = [*marks_from_clicks(shown, clicked), *Mark.from_ids(relevant, not_relevant)]
-    marks = [
-        *(searcher.logged_marks(q) if logged else ()),
-        *(searcher.store.marks(q) if stored else ()),
-        *given,
-    ]
-    return json(searcher.search(q, system, feedback or ("marks" if given or logged else None), marks, size))
+    source = feedback or ("marks" if given or logged else None)
+
+    def answer() -> Response:
+        known = [*(searcher.logged_marks(q) if logged else ()), *(searcher.store.marks(q) if stored else ())]
+        return json(searcher.search(q, system, source, [*known, *given], size))
+
+    return await to_thread.run_sync(answer, limiter=state.system_threads)
 
 
 @router.get("/marks", openapi_extra=spec(list[StoredMark]))

@@ -34,6 +34,7 @@ class State:
         self.searcher = Searcher(project)
         self.search_threads = CapacityLimiter(SEARCHES_AT_ONCE)
         self.rank_eval_threads = CapacityLimiter(self.settings.max_jobs)
+        self.system_threads = CapacityLimiter(settings.cluster.max_concurrent_searches)
         self.probe_threads = CapacityLimiter(4)
         self._probe = None
         if (own := settings.cluster).url or own.cloud_id or not settings.systems:

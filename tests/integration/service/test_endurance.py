@@ -79,6 +79,7 @@ def test_memory_stays_flat_under_load_across_an_engine_restart(new_project, own_
 
     after = statistics.median(megabytes[-15:])
     print(f"{before:.0f} MB before the restart and {after:.0f} MB at the end; {Counter(statuses)}")
+    print("every ten seconds:", [round(size) for size in megabytes[::10]])
     assert answered.keys() == set(statuses[-200:]) == {200}
     assert 502 in statuses
     assert 500 not in statuses
