@@ -41,5 +41,5 @@ def needs_extra(extra: str) -> Iterator[None]:
         yield
     except ModuleNotFoundError as error:
         raise SettingsError(
-            f"{error.name} is not installed: install relevance-sidecar with its [{extra}] extra"
+            f"the Python package {error.name} is missing: install relevance-sidecar with its [{extra}] extra"
         ) from error

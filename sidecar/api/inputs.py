@@ -9,7 +9,7 @@ from typing import Any, Protocol, TypeAlias, runtime_checkable
 import polars as pl
 
 from sidecar.errors import InputError
-from sidecar.formats.judgments import judgments_in, read_judgments
+from sidecar.formats.judgments import judgments_in, merge_judgments, read_judgments
 from sidecar.formats.options import FileOptions
 from sidecar.formats.parquet import table_from_frame
 from sidecar.formats.queries import all_queries, read_queries
@@ -30,7 +30,7 @@ class Frame(Protocol):
 
 
 File: TypeAlias = str | PathLike[str]
-JudgmentsLike: TypeAlias = Judgments | File | Frame | Mapping[str, Mapping[str, float]]
+JudgmentsLike: TypeAlias = Judgments | File | Frame | Mapping[str, Mapping[str, float]] | list[Any]
 QueriesLike: TypeAlias = File | Frame | Mapping[str, str] | Iterable[str | Query]
 RunLike: TypeAlias = Run | File | Frame | Mapping[str, Iterable[str] | Mapping[str, float]]
 
@@ -40,6 +40,8 @@ def as_judgments(given: JudgmentsLike, options: FileOptions) -> Judgments:
         return given
     if isinstance(given, str | PathLike):
         return read_judgments(Path(given), options)
+    if isinstance(given, list) and given:
+        return merge_judgments([as_judgments(part, options) for part in given])
     if isinstance(given, Mapping):
         given = pl.DataFrame(
             {
@@ -73,12 +75,17 @@ def as_run(given: RunLike, name: str | None, options: FileOptions) -> Run:
         return replace(given, name=name or given.name)
     if isinstance(given, Mapping):
         return Run.from_dict(
-            name or "run", {str(query): ranked_ids(hits, str(query)) for query, hits in given.items()}
+            name or "run",
+            {str(query): ranked_ids(hits, f"the ranking of {query!r}") for query, hits in given.items()},
         )
     return replace(run_in(_table(given, "the run", options)), name=name or "run")
 
 
-def _table(frame: Frame, name: str, options: FileOptions) -> Table:
+def as_ids(given: Iterable[str]) -> list[str]:
+    return ranked_ids([given] if isinstance(given, str) else list(given), "marks")
+
+
+def _table(frame: object, name: str, options: FileOptions) -> Table:
     if not isinstance(frame, Frame):
         raise InputError(f"{name} must be a path, a dict or a data frame, not {type(frame).__name__}")
     if not isinstance(frame, pl.DataFrame):

@@ -5,8 +5,18 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from sidecar.api.inputs import File, JudgmentsLike, QueriesLike, RunLike, as_judgments, as_queries, as_run
+from sidecar.api.inputs import (
+    File,
+    JudgmentsLike,
+    QueriesLike,
+    RunLike,
+    as_ids,
+    as_judgments,
+    as_queries,
+    as_run,
+)
 from sidecar.api.results import ComparisonResult, EvaluationResult, GateResult, SearchResult, TuningResult
+from sidecar.errors import InputError
 from sidecar.evaluation.scores import score_runs
 from sidecar.formats.matching import match_queries
 from sidecar.model import Json, Mark, Query, Run
@@ -60,6 +70,8 @@ class Sidecar:
         self, *systems: str, simulate_marks: int | None = None, latency: bool = False
     ) -> EvaluationResult:
         """Run and score. No name means every system, less those that use marks."""
+        if not all(isinstance(name, str) for name in systems):
+            raise InputError('name each system in an argument of its own, as in evaluate("old", "new")')
         return EvaluationResult(
             evaluating.evaluate(self._project, systems, simulate_marks=simulate_marks, latency=latency)
         )
@@ -105,7 +117,7 @@ class Sidecar:
         params: Json | None = None,
     ) -> SearchResult:
         """One query, with the terms that feedback added. `marks` are graded, or come from clicks."""
-        every_mark = [*marks, *Mark.from_ids(relevant, not_relevant)]
+        every_mark = [*marks, *Mark.from_ids(as_ids(relevant), as_ids(not_relevant))]
         return SearchResult(
             search.search(self._project, text, system, marks=every_mark, size=size, params=params)
         )

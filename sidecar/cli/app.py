@@ -13,8 +13,10 @@ import typer
 
 from sidecar import progress
 from sidecar.errors import SidecarError
+from sidecar.formats.text import files_read
 
 COULD_NOT_RUN = 2
+INTERRUPTED = 130
 
 # Each is a function of that name in the module of that name.
 COMMANDS = {
@@ -80,6 +82,7 @@ def run(arguments: list[str]) -> None:
     logger.handlers = [_Notices()]
     logger.setLevel(logging.INFO)
     progress.wanted.set(True)
+    files_read.set(set())
     try:
         build_app([name for name in arguments[:1] if name in PANELS] or PANELS)(arguments, "sidecar")
     except SystemExit as stop:
@@ -87,6 +90,8 @@ def run(arguments: list[str]) -> None:
         if isinstance(stop.__context__, BrokenPipeError | typer.Abort):
             sys.exit(COULD_NOT_RUN)
         raise
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)
     except SidecarError as error:
         _say("error", error)
         sys.exit(COULD_NOT_RUN)

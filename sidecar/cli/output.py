@@ -4,16 +4,20 @@ import os
 import sys
 from pathlib import Path
 
+from sidecar.errors import InputError
+from sidecar.formats.atomic import replacing
+from sidecar.formats.text import files_read
 from sidecar.reports.blocks import Report
 
 
 def emit(report: Report, format: str, output: Path | None = None) -> None:
-    from sidecar.formats.atomic import replacing
     from sidecar.reports.render import render
 
     if output is None:
         show(render(report, format, interactive=sys.stdout.isatty()))
         return
+    if output.is_file() and output.resolve() in files_read.get():
+        raise InputError(f"{output} is an input of this command: write the result to another file")
     with replacing(output) as scratch:
         scratch.write_text(render(report, format), encoding="utf-8", newline="")
 

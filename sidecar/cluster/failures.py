@@ -11,7 +11,7 @@ from sidecar.errors import ClusterError
 OVERLOAD = ("circuit_breaking_exception", "rejected_execution_exception")
 PASSING = ("no_shard_available", "node_not_connected", "node_disconnected", "node_closed")
 MENDS = {
-    "index_not_found_exception": "check the index name, or create it with `sidecar load`",
+    "index_not_found_exception": "check the index name",
     "too_many_clauses": "use fewer fields or terms",
     "too_many_nested_clauses": "use fewer fields or terms",
 }

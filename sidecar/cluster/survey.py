@@ -1,8 +1,12 @@
 """Working out, from an index alone, which fields to search and which one holds the id."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 
-from sidecar.cluster.ids import EXACT_TYPES, source_values
+from sidecar.cluster.documents import find_documents
+from sidecar.cluster.ids import ENGINE_ID, EXACT_TYPES, IdReader, source_values
 from sidecar.cluster.indices import TEXT_TYPES, Layout, count_documents, describe
 from sidecar.cluster.search import Hit, Search, Target, search_all, search_one
 from sidecar.errors import ClusterError
@@ -10,6 +14,7 @@ from sidecar.model import Json
 
 SAMPLE_SIZE = 100
 MOST_DOCUMENTS_CHECKED = 500_000
+MOST_KEYS_TRIED = 30
 PAGE_SIZE = 5_000
 
 
@@ -25,18 +30,36 @@ class Survey:
 def survey(target: Target) -> Survey:
     layout = describe(target)
     sample = search_one(target, {"size": SAMPLE_SIZE}).hits
-    candidates = [
-        name
-        for name, field in sorted(layout.fields.items())
-        if sample and field.aggregatable and field.types <= EXACT_TYPES
-        if all(list(map(str, source_values(hit.source, name))) == [hit.engine_id] for hit in sample)
-    ]
+    engine_ids = [hit.engine_id for hit in sample]
+    candidates = [name for name, values in _keys(layout, sample).items() if values == engine_ids]
     documents = count_documents(target)
     text_fields = _searchable_together(target, _text_fields(layout, sample))
     if documents > MOST_DOCUMENTS_CHECKED:
         return Survey(text_fields, None, next(iter(candidates), None))
     mirror = next((name for name in candidates if _count_mirrored(target, name) == documents), None)
     return Survey(text_fields, mirror, None)
+
+
+def field_holding(target: Target, doc_ids: Sequence[str]) -> str | None:
+    """The field in which most of these ids are found, if any is. `_id` wins a tie."""
+    sample = search_one(target, {"size": SAMPLE_SIZE}).hits
+    found = {}
+    for name in (ENGINE_ID, *islice(_keys(describe(target), sample), MOST_KEYS_TRIED)):
+        with suppress(ClusterError):
+            found[name] = len(find_documents(target, IdReader(name), doc_ids[:SAMPLE_SIZE]))
+    return max(found, key=found.__getitem__) if any(found.values()) else None
+
+
+def _keys(layout: Layout, sample: list[Hit]) -> dict[str, list[str]]:
+    """The fields that could be ids, with their values: each document has one, and no two the same."""
+    keys = {}
+    for name, field in sorted(layout.fields.items()):
+        if sample and field.aggregatable and field.types <= EXACT_TYPES:
+            held = [source_values(hit.source, name) for hit in sample]
+            values = [str(one[0]) for one in held if len(one) == 1]
+            if len(set(values)) == len(sample):
+                keys[name] = values
+    return keys
 
 
 def _text_fields(layout: Layout, sample: list[Hit]) -> list[str]:

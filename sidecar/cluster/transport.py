@@ -47,6 +47,8 @@ def connect(settings: ClusterSettings) -> Elasticsearch:
 
 def adopt(client: Elasticsearch) -> tuple[Elasticsearch, dict[str, str]]:
     """A client for the same nodes as a user's own, which is left untouched, and that client's headers."""
+    if not isinstance(client, Elasticsearch):
+        raise SettingsError('`client` must be an Elasticsearch object; give a URL as cluster={"url": ...}')
     nodes = list(client.transport.node_pool.all())
     # The client has no public way to read its credentials.
     headers = {name.lower(): value for name, value in client._headers.items()}

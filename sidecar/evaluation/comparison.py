@@ -100,7 +100,7 @@ class Comparison:
                 if abs(self.judged[candidate.name] - self.judged[self.baseline.name]) > JUDGED_GAP:
                     found.append(
                         f"the judgments cover {candidate.name} and {self.baseline.name} unevenly, and an "
-                        "unjudged result counts as not relevant: grade some with --unjudged FILE"
+                        "unjudged result counts as not relevant: grade some with `compare --unjudged FILE`"
                     )
         return found
 

@@ -42,7 +42,23 @@ def merge_judgments(parts: Sequence[Judgments]) -> Judgments:
     if len(parts) == 1:
         return parts[0]
     with_ids = {query.id: query for part in parts for query in part.queries if query.id != query.text}
-    return combine([match_queries(part, list(with_ids.values())) for part in parts])
+    matched = [match_queries(part, list(with_ids.values())) for part in parts]
+    _warn_of_misfits(matched)
+    return combine(matched)
+
+
+def _warn_of_misfits(parts: Sequence[Judgments]) -> None:
+    """Files of different origin may spell a query differently, or grade on different scales."""
+    spellings: dict[str, str] = {}
+    for part in parts:
+        own = set(part.query_ids)
+        twins = ((spellings[id.casefold()], id) for id in part.query_ids if id.casefold() in spellings)
+        if twin := next((pair for pair in twins if pair[0] not in own), None):
+            log.warning("%r and %r are two queries: if they are one, spell them alike in each file", *twin)
+        spellings |= {id.casefold(): id for id in own}
+    tops = {float(part.grades["grade"].to_numpy().max(initial=0)) for part in parts}
+    if 1 in tops and max(tops) > 1:
+        log.warning("one file grades up to 1 and another up to %g: check that they use one scale", max(tops))
 
 
 def write_judgments(judgments: Judgments, path: Path, format: str | None = None) -> None:

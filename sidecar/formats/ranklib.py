@@ -11,6 +11,7 @@ from sidecar.model import Json, Judgments
 
 JUDGMENT = re.compile(r"\s*(\S+)\s+qid:([^\s#]++)[^#]*+(?:#\s*(?:docid\s*=\s*(\S+)|(\S+)(.*)))?")
 QUERY = re.compile(r"\s*#\s*qid:([^\s:]+):(.*)")
+_SPREADSHEET_ERROR = re.compile(r"\s*#[A-Z/0]+[!?]?\s+qid:")
 _WEIGHTED = re.compile(r"(.*)\*(\d+(?:\.\d+)?)")
 
 
@@ -36,7 +37,7 @@ def _query(text: str) -> Json:
 
 def _judgments(source: Source, lines: list[tuple[int, str]]) -> Iterator[tuple[int, Json]]:
     for number, line in lines:
-        if not line.strip() or line.lstrip().startswith("#"):
+        if not line.strip() or (line.lstrip().startswith("#") and not _SPREADSHEET_ERROR.match(line)):
             continue
         found = JUDGMENT.match(line)
         if not (found and (doc_id := found[3] or found[4])):

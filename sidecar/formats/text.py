@@ -5,6 +5,7 @@ import io
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from itertools import chain
 from pathlib import Path
 
@@ -17,6 +18,10 @@ MAX_LINE = 64 * 1024**2
 _ALWAYS_ALLOWED = 64 * 1024**2
 BLOCK_BYTES = 8 * 1024**2
 _GZIP = b"\x1f\x8b"
+
+
+files_read: ContextVar[set[Path]] = ContextVar("files_read")
+"""Collects the inputs of a command, which its output must not replace."""
 
 
 def expansion_limit(packed_size: int) -> int:
@@ -33,6 +38,7 @@ def too_large(path: Path) -> InputError:
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
     try:
+        files_read.get(set()).add(path.resolve())
         yield
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from error

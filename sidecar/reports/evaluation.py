@@ -125,7 +125,7 @@ def summary(evaluation: Evaluation, *, with_intervals: bool = True) -> Iterator[
     if (threshold := evaluation.conventions.relevant_from) is not None:
         yield Line(f"Relevant means a grade of {threshold:g} or more.", "quiet")
     counted = {
-        "Left out for want of judgments": evaluation.left_out,
+        "Left out, with no judgment to score by": evaluation.left_out,
         "Counted, with nothing relevant in the judgments": evaluation.nothing_relevant,
         **{
             f"Counted as 0, missing from {name}": scores.missing

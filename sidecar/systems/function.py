@@ -26,7 +26,7 @@ class FunctionSystem(System):
 
     def _rank(self, query: Query, depth: int) -> Ranking:
         started = perf_counter()
-        doc_ids = ranked_ids(self._ranker(query.text), f"{self.name} for {query.text!r}")
+        doc_ids = ranked_ids(self._ranker(query.text), f"the ranking of {self.name} for {query.text!r}")
         return Ranking(doc_ids[:depth], (perf_counter() - started) * 1000)
 
 
@@ -38,4 +38,4 @@ def ranked_ids(hits: object, subject: str) -> list[str]:
         hits = list(hits)
         if all(issubclass(kind, str | Integral) for kind in set(map(type, hits))):
             return list(map(str, hits))
-    raise InputError(f"the ranking of {subject} must be a list of ids or a dict of scores, not {hits!r:.80}")
+    raise InputError(f"{subject} must be a list of ids or a dict of scores, not {hits!r:.80}")

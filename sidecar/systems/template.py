@@ -5,6 +5,7 @@ import operator
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from difflib import get_close_matches
 
 import msgspec
 from msgspec.structs import replace
@@ -25,6 +26,7 @@ QUERY_PLACEHOLDER = re.compile(r"#\$query##|%SearchText%|%queryText%")
 OTHER_PLACEHOLDER = re.compile(r"#\$(?:qOption\.)?([\w.]+)##|##([A-Za-z]\w*)##")
 VARIABLE = re.compile(r"\{\{[{&]?\s*(\w+)[\w.]*\s*\}")
 SECTION = re.compile(r"\{\{[#^]\s*(?!url\b)([\w.]+)\s*\}\}(.*?)\{\{/\s*\1\s*\}\}", re.DOTALL)
+MISSPELT = 0.85
 COMMENT_OR_STRING = re.compile(r'("(?:[^"\\]|\\.)*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
 
 
@@ -89,6 +91,16 @@ def check_uses_query(name: str, system: SystemSettings, source: str, query: Quer
         raise _ignores_query(name, system, mend)
 
 
+def check_params_used(name: str, system: SystemSettings, source: str) -> None:
+    """A candidate whose changed parameter is misspelt equals its baseline, and would pass any gate."""
+    words = set(re.findall(r"\w+", source + (system.routing or "")))
+    for key in system.params:
+        if key.partition(".")[0] not in words:
+            if meant := get_close_matches(key, VARIABLE.findall(source), n=1, cutoff=MISSPELT):
+                raise SettingsError(f"the template of {name} never uses {key!r}; did you mean {meant[0]!r}?")
+            log.warning("%s: the template never uses the parameter %r", name, key)
+
+
 def _ignores_query(name: str, system: SystemSettings, mend: str) -> SettingsError:
     return SettingsError(f"the template of {name} never uses {{{{{system.query_param}}}}}; {mend}")
 
@@ -112,6 +124,7 @@ class Requests:
         for query in queries:
             if not self._is_checked:
                 check_uses_query(self._name, self._system, template.source, query)
+                check_params_used(self._name, self._system, template.source)
                 self._is_checked = True
             yield template.json(query)
 

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TypeAlias
 
 from sidecar.cluster.clauses import fields_in
 from sidecar.cluster.ids import ENGINE_ID
 from sidecar.cluster.indices import count_documents, describe, engine_version
+from sidecar.cluster.survey import field_holding
 from sidecar.errors import SettingsError, SidecarError
 from sidecar.evaluation.metrics import depth_needed
 from sidecar.model import Finding, Mark, Query
@@ -77,7 +79,7 @@ class _SystemChecks:
         }
         return checks | ({"judged documents": self.judged_documents} if self.is_judged else {})
 
-    @property
+    @cached_property
     def plain(self) -> IndexSystem:
         return IndexSystem(self.name, self.settings, self.project.cluster(self.settings.cluster))
 
@@ -129,9 +131,9 @@ class _SystemChecks:
             return f"all {len(judged):,} are in the index"
         examples = ", ".join(map(repr, gone[:5]))
         if not present:
-            raise SettingsError(
-                f"no judged id, such as {examples}, is in the index: `id_field` is probably wrong"
-            )
+            field = field_holding(self.plain.target, gone)
+            mend = f'set id_field = "{field}"' if field else "`id_field` or `index` is probably wrong"
+            raise SettingsError(f"no judged id, such as {examples}, is in the index: {mend}")
         return Doubt(
             f"{len(gone):,} of {len(judged):,} are no longer in the index, such as {examples}; "
             "they lower every score until they are restored or their judgments are removed"

@@ -5,11 +5,14 @@ import os
 from pathlib import Path
 
 from sidecar.cluster.client import Cluster
+from sidecar.cluster.ids import ENGINE_ID
 from sidecar.cluster.indices import describe
 from sidecar.cluster.search import Target
-from sidecar.cluster.survey import Survey, survey
+from sidecar.cluster.survey import Survey, field_holding, survey
 from sidecar.errors import SettingsError, suggest
 from sidecar.formats.atomic import replacing
+from sidecar.formats.judgments import read_judgments
+from sidecar.formats.queries import read_queries
 from sidecar.systems.index import USUAL_TITLE_FIELDS
 
 TEMPLATE = "templates/production.json"
@@ -53,7 +56,11 @@ def init(
         if file.exists() and not replace:
             raise SettingsError(f"{file} exists: move it away, or add --replace")
     index = index or _only_index(cluster)
-    found = survey(Target(cluster, index))
+    target = Target(cluster, index)
+    judged_ids = read_judgments(judgments).grades["doc_id"].unique(maintain_order=True) if judgments else ()
+    if queries:
+        read_queries(queries)
+    found = survey(target)
     titles = [field for field in found.text_fields if field in USUAL_TITLE_FIELDS][:1]
     fields = list(dict.fromkeys([*titles, *found.text_fields]))[:MOST_FIELDS]
     if not fields:
@@ -67,7 +74,7 @@ def init(
         cluster="\n".join(_cluster_lines(cluster, path)),
         index=_toml(index),
         template=TEMPLATE,
-        id_field=_id_line(found),
+        id_field=_id_line(found, field_holding(target, list(judged_ids)) if judgments else None),
         feedback_fields=_toml(fields),
     )
     for file, text in (
@@ -96,7 +103,9 @@ def _cluster_lines(cluster: Cluster, path: Path) -> list[str]:
     return [f"{key} = {_toml(value)}" for key, value in values.items() if value]
 
 
-def _id_line(found: Survey) -> str:
+def _id_line(found: Survey, judged_by: str | None) -> str:
+    if judged_by not in (None, ENGINE_ID):
+        return f"# The judgments name documents by this field.\nid_field = {_toml(judged_by)}"
     if found.id_field:
         return (
             "# This field equals _id in every document, and is faster to read.\n"

@@ -108,9 +108,10 @@ class Recording:
     def _compared(self, system: SystemRecord, run: Run) -> SystemRecord:
         settings = self.project.settings
         own = [record for record in self.earlier if run.name in record.systems]
-        if not own:
-            return system
         tonight = Tonight(self.project, run)
+        if not own:
+            tonight.gate(run, settings.gate)  # a run that no later night could be held against is refused now
+            return system
         try:
             last = tonight.against(self.history.night(own[-1]), settings.gate)
         except (InputError, SettingsError) as error:

@@ -53,6 +53,10 @@ def tune(
         for fold in split(len(queries), folds, seed):
             tried = [before, *map(trier.scores_at, _search(trier, ~fold, trials, seed, advance))]
             held_out[fold] = tried[best(tried, ~fold)][fold]
+    if not any(scores.any() for scores in trier.tried.values()):
+        raise InputError(
+            f"{trier.metric} is 0 whatever the settings, so nothing can be tuned: run `sidecar doctor`"
+        )
     points, scores = zip(*trier.tried.items(), strict=True)
     changes = trier.space.changes_at(dict(points[best(scores)]))
     return Tuned(name, trier.metric, folds, len(points), before, held_out, changes)

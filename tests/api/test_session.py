@@ -1,3 +1,4 @@
+import pandas
 import polars as pl
 import pytest
 
@@ -30,7 +31,6 @@ def test_dicts_and_frames_give_the_same_score(judgments, run):
 
 
 def test_pandas_frames():
-    pandas = pytest.importorskip("pandas")
     judgments = pandas.DataFrame({"qid": [1, 1], "docno": ["a", "b"], "label": [1, None]})
     assert sidecar.score(judgments, {1: ["b", "a"]}, metrics=["Judged@2"]).mean["run"] == {"Judged@2": 0.5}
 

@@ -29,6 +29,22 @@ def test_a_bug_is_not_a_regression(cli, files, monkeypatch, bug):
     assert cli("score", *files).code == 2
 
 
+def test_an_output_never_replaces_an_input(cli, files):
+    before = files[0].read_text()
+    cli("score", *files, "-o", "./j.qrels").assert_refused("is an input")
+    cli("gate", files[1], files[1], "--judgments", files[0], "-o", files[1]).assert_refused("is an input")
+    assert files[0].read_text() == before
+    assert [cli("score", *files, "-o", "scores.txt").code for _ in range(2)] == [0, 0]
+
+
+def test_merged_files_that_do_not_fit_together_are_pointed_out(cli, write):
+    graded = write("graded.csv", "query,docid,rating\nmug,a,3\n")
+    marked = write("marked.csv", "query,docid,rating\nMug,a,1\n")
+    run = write("r.csv", "query,docid,rank\nmug,a,1\n")
+    warnings = cli("compare", run, run, "--judgments", graded, "--judgments", marked).err
+    assert "'mug' and 'Mug' are two queries" in warnings and "one scale" in warnings
+
+
 def test_a_closed_pipe_leaves_the_exit_code_alone(spawn, files):
     process = spawn("gate", files[1], files[1], "--judgments", files[0], stdout=subprocess.PIPE)
     process.stdout.close()

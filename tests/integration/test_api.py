@@ -20,7 +20,7 @@ def test_a_users_own_client_brings_its_address_and_credentials(engine_url, shop_
         )
         assert shop.evaluate().mean == {"plain": {"nDCG@10": 1, "AP": 1, "MRR": 1}}
         assert "mug" not in shop.search("kettle").ids
-        assert "mug" in shop.search("kettle", relevant=["teapot"]).ids
+        assert "mug" in shop.search("kettle", relevant="teapot").ids
     assert credentials == {"ApiKey key"}
 
 

@@ -79,6 +79,15 @@ def test_init_checks_the_id_field_beyond_its_sample(cli, engine_url, make_index)
     assert "id_field" not in tomllib.loads(Path("sidecar.toml").read_text())["systems"]["production"]
 
 
+def test_init_finds_the_field_that_the_judgments_use(cli, write, engine_url, make_index):
+    index = make_index({f"auto{n}": {"number": n, "sku": f"S-{n}", "title": "Mug"} for n in range(5)})
+    arguments = ("init", "--url", engine_url, "--index", index, "--judgments", "j.csv")
+    cli(*arguments).assert_refused("j.csv")
+    write("j.csv", "query,docid,rating\nmug,S-0,1\n")
+    assert cli(*arguments).code == 0
+    assert cli("evaluate", "--format", "json").json["systems"]["production"]["mean"]["MRR"] == 1
+
+
 def faults(outcome):
     return {found["check"]: found["detail"] for found in outcome.json["findings"] if found["status"] != "ok"}
 
@@ -91,7 +100,7 @@ def test_doctor_finds_what_is_wrong(cli, configure, write):
     assert "did you mean 'title'" in faults(outcome)["template and fields"]
 
     configure('fields = ["title"]\nid_field = "brand"')
-    assert "id_field" in faults(cli("doctor", "--format", "json"))["judged documents"]
+    assert 'id_field = "_id"' in faults(cli("doctor", "--format", "json"))["judged documents"]
 
     configure()
     write("judgments.csv", "query,docid,rating\ntea,mug,1\ntea,retired,1\n")

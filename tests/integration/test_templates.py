@@ -83,6 +83,13 @@ def test_a_stored_template_with_parameters_of_system_and_query(cli, configure, w
     assert outcome.json["systems"]["s"]["mean"] == {"SetP": 1}
 
 
+def test_a_misspelt_parameter_cannot_pass_for_an_unchanged_system(cli, configure, write):
+    candidate = '[systems.t]\nextends = "s"\nparams = { titel_boost = 9 }'
+    configure(f'template = "t.json"\nparams = {{ title_boost = 2 }}\n{candidate}')
+    write("t.json", {"query": {"multi_match": {"query": "{{query}}", "fields": "title^{{title_boost}}"}}})
+    cli("gate", "s", "t").assert_refused("'titel_boost'", "did you mean 'title_boost'")
+
+
 def test_a_missing_value_is_named_unless_it_is_optional(cli, configure, write):
     configure('template = "t.json"')
     write("t.json", '{"size": {{n}}{{^n}}5{{/n}}, "query": {"match": {"text": "{{query}} {{brand}}"}}}')

@@ -49,7 +49,7 @@ def test_text_states_the_depth_the_counts_and_the_cost(format):
     stated = [
         "0.3750 ±0.7617",
         "4 queries at depth 20",
-        "want of judgments: 1 query",
+        "no judgment to score by: 1 query",
         "in the judgments: 1 query",
         "missing from live: 1 query",
         "Weighted",

@@ -101,7 +101,6 @@ def test_another_depth_or_a_further_metric_is_no_change():
 
 def test_a_rule_that_cannot_be_held_fails_the_night():
     nights = Nights('[[gate.rules]]\ntag = "absent"')
-    nights.run()
     with pytest.raises(SettingsError, match="absent"):
         nights.run()
     assert nights.history.records()[-1].outcome == "failed"
