@@ -1,11 +1,12 @@
 """The two round trips before an expanded search: for feedback documents, then for their term vectors."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import islice, tee
+from itertools import islice, starmap, tee
 from math import isfinite
 
 from msgspec import Struct
 
+from sidecar.cluster.background import one_ahead
 from sidecar.cluster.batches import unwrap
 from sidecar.cluster.bodies import plan
 from sidecar.cluster.cache import VectorCache
@@ -95,18 +96,19 @@ class Expander:
         self._fields = self._vectors.fields.names
 
     def expand(self, ask: Ask) -> Expanded:
-        [expanded] = self._expand_all([ask])
-        return expanded
+        [[(job, vectors)]] = self._gather([ask])
+        return self._finish(job, vectors)
 
     def expand_all(self, asks: Iterable[Ask]) -> Iterator[Expanded]:
         """Lazy, in order, and in batches."""
         remaining = iter(asks)
         if not self._vectors.fields.is_settled:
             # One query shows whether sources must be fetched, before hundreds are in flight.
-            yield from self._expand_all(islice(remaining, 1))
-        yield from self._expand_all(remaining)
+            yield from map(self.expand, islice(remaining, 1))
+        for step in one_ahead(self._gather(remaining)):
+            yield from starmap(self._finish, step)
 
-    def _expand_all(self, asks: Iterable[Ask]) -> Iterator[Expanded]:
+    def _gather(self, asks: Iterable[Ask]) -> Iterator[list[tuple[_Job, Found]]]:
         to_send, to_read = tee(map(self._prepare, asks))
         searches = (Search(body, job.ask.routing) for job in to_send for body in job.searches)
         pages = search_all(self._target, searches, Document)
@@ -115,9 +117,9 @@ class Expander:
                 subject = f"the feedback search of {self._target.index!r} failed for query {job.text[:100]!r}"
                 self._read(job, [unwrap(next(pages), subject) for _ in job.searches])
             found, took_ms = self._vectors.read([(job.text, job.documents) for job in jobs])
-            for job, vectors in zip(jobs, found, strict=True):
+            for job in jobs:
                 job.took_ms += took_ms / len(jobs)
-                yield self._finish(job, vectors)
+            yield list(zip(jobs, found, strict=True))
 
     def _prepare(self, ask: Ask) -> _Job:
         grades = {mark.doc_id: mark.grade for mark in ask.marks} if self._marked else {}

@@ -1,0 +1,32 @@
+"""Waiting for the cluster while other work goes on."""
+
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from functools import partial
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+def in_background(work: Callable[[], T]) -> Future[T]:
+    future: Future[T] = Future()
+
+    def complete() -> None:
+        try:
+            future.set_result(work())
+        except BaseException as error:
+            future.set_exception(error)
+
+    # A pool's threads would hold up Ctrl-C until their requests had ended.
+    threading.Thread(target=complete, daemon=True).start()
+    return future
+
+
+def one_ahead(items: Iterator[T]) -> Iterator[T]:
+    """The same items, each made while the one before is being used. None of them may be None."""
+    take = partial(next, items, None)
+    coming = in_background(take)
+    while (item := coming.result()) is not None:
+        coming = in_background(take)
+        yield item
