@@ -17,6 +17,7 @@ from sidecar.formats.text import files_read
 
 COULD_NOT_RUN = 2
 INTERRUPTED = 130
+UNUSED_HTTP_LIBRARIES = ("aiohttp", "httpx", "requests")
 
 # Each is a function of that name in the module of that name.
 COMMANDS = {
@@ -69,12 +70,19 @@ class _Notices(logging.Handler):
 
 
 def main() -> None:
+    prepare_process()
+    run(sys.argv[1:])
+
+
+def prepare_process() -> None:
     # Runs are millions of small objects without cycles, which the collector would scan again and again.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
-    run(sys.argv[1:])
+    # elastic_transport imports every HTTP library that is installed. Only the demo's Docker client needs one.
+    if sys.argv[1:2] != ["demo"]:
+        sys.modules.update(dict.fromkeys(UNUSED_HTTP_LIBRARIES))  # type: ignore[arg-type]
 
 
 def run(arguments: list[str]) -> None:

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from functools import partial
 from typing import TypeVar
 
@@ -23,10 +23,17 @@ def in_background(work: Callable[[], T]) -> Future[T]:
     return future
 
 
+def result_of(future: Future[T]) -> T:
+    """Polars' signal handler restarts an endless wait, which Ctrl-C could then not interrupt."""
+    while not future.done():
+        wait([future], timeout=0.1)
+    return future.result()
+
+
 def one_ahead(items: Iterator[T]) -> Iterator[T]:
     """The same items, each made while the one before is being used. None of them may be None."""
     take = partial(next, items, None)
     coming = in_background(take)
-    while (item := coming.result()) is not None:
+    while (item := result_of(coming)) is not None:
         coming = in_background(take)
         yield item

@@ -3,12 +3,14 @@
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import CancelledError, Future, wait
+from concurrent.futures import CancelledError, Future
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice
 from random import uniform
 from typing import Generic, TypeVar
 
+from sidecar.cluster.background import in_background, result_of
 from sidecar.cluster.failures import TransientError
 from sidecar.cluster.throttle import Throttle
 from sidecar.errors import ClusterError
@@ -41,11 +43,11 @@ def run_batches(
     in_flight: deque[Future[list[Result | ClusterError]]] = deque()
     try:
         while batch := list(islice(remaining, batch_size)):
-            in_flight.append(work.start(batch))
+            in_flight.append(in_background(partial(work.complete, batch)))
             if len(in_flight) > ahead:
-                yield from _result(in_flight.popleft())
+                yield from result_of(in_flight.popleft())
         while in_flight:
-            yield from _result(in_flight.popleft())
+            yield from result_of(in_flight.popleft())
     finally:
         work.abandoned.set()
 
@@ -57,13 +59,6 @@ def unwrap(outcome: Result | ClusterError, subject: str) -> Result:
     return outcome
 
 
-def _result(future: Future[Result]) -> Result:
-    """Polars' signal handler restarts an endless wait, which Ctrl-C could then not interrupt."""
-    while not future.done():
-        wait([future], timeout=0.1)
-    return future.result()
-
-
 @dataclass
 class _Work(Generic[Item, Result]):
     throttle: Throttle
@@ -71,20 +66,7 @@ class _Work(Generic[Item, Result]):
     batch_size: int
     abandoned: threading.Event = field(default_factory=threading.Event)
 
-    def start(self, batch: list[Item]) -> Future[list[Result | ClusterError]]:
-        future: Future[list[Result | ClusterError]] = Future()
-
-        def complete() -> None:
-            try:
-                future.set_result(self._complete(batch))
-            except BaseException as error:
-                future.set_exception(error)
-
-        # A pool's threads would hold up Ctrl-C until their requests had ended.
-        threading.Thread(target=complete, daemon=True).start()
-        return future
-
-    def _complete(self, batch: list[Item]) -> list[Result | ClusterError]:
+    def complete(self, batch: list[Item]) -> list[Result | ClusterError]:
         outcomes: dict[int, Result | ClusterError] = {}
         pending = list(range(len(batch)))
 

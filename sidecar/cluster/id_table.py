@@ -14,7 +14,7 @@ from sidecar.cluster.search import Search, Target, search_all, search_one
 from sidecar.errors import ClusterError
 from sidecar.model import Json
 
-FEWEST_HITS = 50_000
+FEWEST_HITS = 10_000
 MOST_DOCUMENTS = 1_000_000
 PAGE_SIZE = 5_000
 RECHECKED = 100

@@ -1,14 +1,16 @@
 """The sides of a comparison, each a system, a run file or a run, turned into runs."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TypeAlias
 
 import polars as pl
 
+from sidecar.cluster.background import in_background, result_of
 from sidecar.errors import ClusterError, SettingsError
 from sidecar.evaluation.metrics import DEFAULT_DEPTH
 from sidecar.formats.runs import read_run, save_runs
@@ -148,13 +150,20 @@ def _run_in_turns(project: Project, names: Sequence[str], fetch: Fetch) -> list[
     with progress(f"Running {', '.join(names)}", len(queries) * len(systems)) as advance:
         for start in range(0, len(queries), QUERIES_PER_TURN):
             part = queries[start : start + QUERIES_PER_TURN]
-            for system, done in zip(systems, turns, strict=True):
-                done.append(system.run(part, fetch.depth, count_hits=fetch.count_hits))
+            running = [_start(project, system, part, fetch) for system in systems]
+            for finish_run, done in zip(running, turns, strict=True):
+                done.append(finish_run())
                 advance(len(part))
     _require_same_indices(project, [run for done in turns for run in done])
     return [
         replace(done[0], rankings=pl.concat((run.rankings for run in done), how="diagonal")) for done in turns
     ]
+
+
+def _start(project: Project, system: System, queries: Sequence[Query], fetch: Fetch) -> Callable[[], Run]:
+    """Systems share their cluster's bound on load. A caller's own function stays in the caller's thread."""
+    run = partial(system.run, queries, fetch.depth, count_hits=fetch.count_hits)
+    return partial(result_of, in_background(run)) if system.name in project.settings.systems else run
 
 
 def _require_same_indices(project: Project, runs: Sequence[Run]) -> None:

@@ -20,7 +20,10 @@ RANK_EVAL = """
 import csv, json, sys, urllib.request
 url, index, systems, *start_up = sys.argv[1:]
 if start_up:
-    import sidecar.cli.app, sidecar.workflows.gate, sidecar.reports.verdict, sidecar.systems.build
+    from sidecar.cli import app
+    app.prepare_process()
+    app.build_app(["gate"])
+    import sidecar.workflows.gate, sidecar.reports.verdict, sidecar.systems.build
 ratings = {}
 for row in csv.DictReader(open("judgments.csv", encoding="utf-8-sig")):
     rating = {"_index": index, "_id": row["docid"], "rating": int(float(row["rating"]))}
