@@ -1,9 +1,10 @@
 """One search for a caller of the service: passed through or, where it asks, expanded first."""
 
 from collections.abc import Hashable, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from hashlib import sha256
+from time import monotonic
 from typing import Annotated, Any
 from urllib.parse import urlencode
 
@@ -18,6 +19,7 @@ from sidecar.cluster.failures import http_failure
 from sidecar.cluster.ids import ENGINE_ID, IdReader
 from sidecar.cluster.relay import CallersCluster, Relay, Reply
 from sidecar.cluster.search import Target
+from sidecar.cluster.term_vectors import BYTES_PER_ENTRY
 from sidecar.errors import InputError, SidecarError, suggest
 from sidecar.feedback.places import searched_fields
 from sidecar.feedback.settings import Feedback
@@ -28,6 +30,7 @@ from sidecar.systems.expander import Ask, Expanded, Expander
 SEARCHES_AT_ONCE = 64
 # What the engine answers to a query that it cannot run, such as one with too many clauses.
 QUERY_REFUSED = (400, 500)
+NO_EVIDENCE = "the feedback documents give no ground for changing the query"
 
 
 class Call(Struct, frozen=True):
@@ -93,11 +96,24 @@ class Searches:
         if not (split := _split(call.body)):
             return self._send(call, call.body)
         request, wanted = split
-        expanded = self._expand_in_time(call, request, wanted, wanted.marks)
+        cache = _CallersCache(self._cache, call.credentials)
+        budget = min(wanted.timeout or self._budget, self._budget)
+        started = monotonic()
+        work = self._expanding.submit(self._expand, call, request, wanted, wanted.marks, cache)
+        # A repeated search mostly expands as it did before, so that is sent meanwhile. Its reply counts only
+        # if today's documents and filters give the very same request.
+        key = (call.index, tuple(call.options.items()), sha256(call.body).digest())
+        guess = cache.get(key)
+        reply = guess and self._send(call, guess)
+        expanded = _within(work, budget, started)
         if isinstance(expanded, Expanded):
-            reply = self._send(call, msgspec.json.encode(expanded.request))
-            if reply.status not in QUERY_REFUSED or expanded.request == request:
-                done = {"applied": True, "added_terms": expanded.terms, "ignored_marks": expanded.ignored}
+            if (body := msgspec.json.encode(expanded.request)) != guess:
+                cache.put(key, body, len(body) + BYTES_PER_ENTRY)
+                reply = self._send(call, body)
+            done = {"applied": True, "added_terms": expanded.terms, "ignored_marks": expanded.ignored}
+            if expanded.request == request:
+                return _with_feedback(reply, done | {"applied": False, "reason": NO_EVIDENCE})
+            if reply.status not in QUERY_REFUSED:
                 return _with_feedback(reply, done)
             expanded = f"the expanded search was refused: {http_failure(reply.status, reply.body)}"
         reply = self._send(call, msgspec.json.encode(request))
@@ -107,22 +123,9 @@ class Searches:
         target = path_of(call.index, "_search") + (f"?{urlencode(call.options)}" if call.options else "")
         return self._relay.post(target, body, {**call.credentials, **call.tracing})
 
-    def _expand_in_time(self, call: Call, request: Json, wanted: Wanted, marks: list[Mark]) -> Expanded | str:
-        """The expansion, or the reason why there is none."""
-        budget = min(wanted.timeout or self._budget, self._budget)
-        work = self._expanding.submit(self._expand, call, request, wanted, marks)
-        try:
-            return work.result(budget)
-        except TimeoutError:
-            work.cancel()
-            return f"expansion ran past its time budget of {budget:g} s"
-        except SidecarError as error:
-            return str(error)
-        except (AttributeError, LookupError, TypeError, ValueError):
-            # A body is any JSON at all, and it is the engine that says what is wrong with one.
-            return "feedback cannot read the structure of this request"
-
-    def _expand(self, call: Call, request: Json, wanted: Wanted, marks: list[Mark]) -> Expanded:
+    def _expand(
+        self, call: Call, request: Json, wanted: Wanted, marks: list[Mark], cache: VectorCache
+    ) -> Expanded:
         if "q" in call.options:
             raise InputError("feedback cannot act on a query in the URL: put it in the body")
         # A pipeline may filter, so the search for feedback documents must pass through it too.
@@ -130,11 +133,25 @@ class Searches:
         expander = Expander(
             Target(self._cluster.acting_for({**call.credentials, **call.tracing}, call.options), call.index),
             wanted if wanted.fields else replace(wanted, fields=searched_fields(request, wanted.text)),
-            _CallersCache(self._cache, call.credentials),
+            cache,
             IdReader(wanted.id_field),
         )
         expanded = expander.expand(Ask(request | pipeline, wanted.text, marks))
         return replace(expanded, request={key: expanded.request[key] for key in request})
+
+
+def _within(work: Future[Expanded], budget: float, started: float) -> Expanded | str:
+    """The expansion, or the reason why there is none."""
+    try:
+        return work.result(max(0, started + budget - monotonic()))
+    except TimeoutError:
+        work.cancel()
+        return f"expansion ran past its time budget of {budget:g} s"
+    except SidecarError as error:
+        return str(error)
+    except (AttributeError, LookupError, TypeError, ValueError):
+        # A body is any JSON at all, and it is the engine that says what is wrong with one.
+        return "feedback cannot read the structure of this request"
 
 
 def _split(body: bytes) -> tuple[Json, Wanted] | None:

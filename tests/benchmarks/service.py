@@ -6,6 +6,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from math import log
+from uuid import uuid4
 
 import urllib3
 
@@ -45,9 +46,11 @@ def plain_feedback(url, text):
     return post(f"{url}/_search", {"query": {"bool": {"should": [request["query"], *terms]}}})
 
 
-def service_feedback(url, text, **options):
-    reply = post(f"{url}/_search", request_for(text) | {"ext": {"feedback": options}})
-    assert reply["ext"]["feedback"]["applied"], reply["ext"]
+def service_feedback(url, text, *, is_new=False, **options):
+    """A new request finds its vectors in the cache, but no earlier expansion."""
+    unique = {"_source": {"excludes": uuid4().hex}} if is_new else {}
+    reply = post(f"{url}/_search", request_for(text) | unique | {"ext": {"feedback": options}})
+    assert "ignored_marks" in reply["ext"]["feedback"], reply["ext"]
 
 
 def race(ways, texts, rounds, warm_up=3):
@@ -92,6 +95,9 @@ def _searches(times, what):
 def _feedback(direct, through, texts, rounds):
     ways = {
         "service, warm, default method": lambda text: service_feedback(through, text),
+        "service, warm, default method, a new request": lambda text: service_feedback(
+            through, text, is_new=True
+        ),
         f"service, warm, RM3 with {DOCUMENTS} documents and {TERMS} terms": lambda text: service_feedback(
             through, text, method="rm3", documents=DOCUMENTS, terms=TERMS
         ),

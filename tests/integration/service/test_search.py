@@ -82,7 +82,22 @@ def test_clicks_count_as_marks(client, shop):
 def test_a_mark_outside_an_aliass_filter_gives_no_terms(client, alias):
     tents = alias(filter={"term": {"category.keyword": "Tents"}})
     reply = client.search(index=tents, query=TENT, ext={"feedback": {"relevant": ["CA08"]}})
-    assert reply["ext"]["feedback"] == {"applied": True, "added_terms": [], "ignored_marks": ["CA08"]}
+    feedback = reply["ext"]["feedback"]
+    assert (feedback["applied"], feedback["added_terms"], feedback["ignored_marks"]) == (False, [], ["CA08"])
+
+
+def test_a_repeated_search_takes_no_terms_from_a_document_that_has_gone(client, cluster, make_index):
+    index = make_index({"a": {"text": "tent secret"}, "b": {"text": "secret"}, "c": {"text": "tent"}})
+
+    def found():
+        reply = client.search(
+            index=index, query={"match": {"text": "tent"}}, ext={"feedback": {"relevant": ["a"]}}
+        )
+        return sorted(hit["_id"] for hit in reply["hits"]["hits"])
+
+    assert found() == found() == ["a", "b", "c"]
+    cluster.request("DELETE", f"/{index}/_doc/a", params={"refresh": "true"})
+    assert found() == ["c"]
 
 
 def test_feedback_documents_come_from_the_routed_shard(client, make_index):
