@@ -10,7 +10,7 @@ from itertools import islice
 from random import uniform
 from typing import Generic, TypeVar
 
-from sidecar.cluster.background import in_background, result_of
+from sidecar.background import in_background, result_of
 from sidecar.cluster.failures import TransientError
 from sidecar.cluster.throttle import Throttle
 from sidecar.errors import ClusterError

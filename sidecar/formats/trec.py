@@ -6,6 +6,7 @@ from urllib.parse import quote, unquote
 
 import polars as pl
 
+from sidecar.background import one_ahead
 from sidecar.errors import InputError
 from sidecar.formats.delimited import split_cells
 from sidecar.formats.source import LINE, Source, Table, text_schema
@@ -52,7 +53,7 @@ def read_qrels(source: Source) -> Table:
 def read_rankings(source: Source) -> pl.DataFrame:
     """Rankings in trec_eval's order: by falling score, then by falling id. The rank is ignored."""
     parts, unfinished = [], _TIDY_RUN.to_frame().select(_HIT)
-    for hits in _hits(source):
+    for hits in one_ahead(_hits(source)):
         ranked = _rank(pl.concat([unfinished, hits], rechunk=True))
         # The block's last query may go on in the next.
         finished = max(1, ranked.height - 1)

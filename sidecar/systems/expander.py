@@ -6,7 +6,7 @@ from math import isfinite
 
 from msgspec import Struct
 
-from sidecar.cluster.background import one_ahead
+from sidecar.background import one_ahead
 from sidecar.cluster.batches import unwrap
 from sidecar.cluster.bodies import plan
 from sidecar.cluster.cache import VectorCache

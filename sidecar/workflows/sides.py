@@ -10,7 +10,7 @@ from typing import TypeAlias
 
 import polars as pl
 
-from sidecar.cluster.background import in_background, result_of
+from sidecar.background import in_background, result_of
 from sidecar.errors import ClusterError, SettingsError
 from sidecar.evaluation.metrics import DEFAULT_DEPTH
 from sidecar.formats.runs import read_run, save_runs

@@ -1,4 +1,4 @@
-"""Waiting for the cluster while other work goes on."""
+"""Work that goes on in a thread while the caller does other work."""
 
 import threading
 from collections.abc import Callable, Iterator
