@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from uuid import uuid4
 
 import pytest
 from hypothesis import settings
+from playwright.sync_api import sync_playwright
 
 from sidecar.cli import app
 from sidecar.cluster import loading
@@ -72,6 +74,14 @@ def make_index(cluster):
     yield make
     for name in names:
         cluster.request("DELETE", f"/{name}", params={"ignore_unavailable": "true"})
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("Chromium is not installed")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
 
 
 @dataclass

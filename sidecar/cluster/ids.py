@@ -133,6 +133,4 @@ def _strings(values: list[Any]) -> list[str]:
 @cache
 def _doc_value_hit(name: str) -> type[Struct]:
     values = defstruct("Values", [("id", tuple[str | int, ...], ())], rename={"id": name}, gc=False)
-    # Without `_index`, the filter would drop a hit that lacks the id and move the others up a rank.
-    keys: list[Any] = [("index", str), ("fields", values | None, None)]
-    return defstruct("DocValueHit", keys, rename={"index": "_index"}, gc=False)
+    return defstruct("DocValueHit", [("fields", values | None, None)], gc=False)

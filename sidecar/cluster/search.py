@@ -21,6 +21,8 @@ H = TypeVar("H", bound=Struct)
 PREFERENCE = "relevance-sidecar"
 BATCH_SIZE = 50
 PAGE_KEYS = "took error status timed_out terminated_early _shards _clusters hits.total profile.shards.id"
+# Always kept: the filter would drop a hit that has none of its keys, and move the others up a rank.
+EVERY_HIT_HAS = "_index"
 
 
 @dataclass(frozen=True)
@@ -147,6 +149,7 @@ def search_one(target: Target, body: Json) -> Page[Hit]:
 
 @cache
 def _reading(hit_type: type[H]) -> tuple[msgspec.json.Decoder[_Pages[H]], str]:
-    hit_keys = [f"hits.hits.{key.encode_name}" for key in msgspec.structs.fields(hit_type)]
+    names = sorted({EVERY_HIT_HAS, *(key.encode_name for key in msgspec.structs.fields(hit_type))})
+    hit_keys = [f"hits.hits.{name}" for name in names]
     kept = ["error", "status", *(f"responses.{key}" for key in [*PAGE_KEYS.split(), *hit_keys])]
     return msgspec.json.Decoder(_Pages[hit_type]), ",".join(kept)  # type: ignore[valid-type]

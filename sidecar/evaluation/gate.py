@@ -8,33 +8,17 @@ import numpy as np
 
 from sidecar.errors import InputError, SettingsError, suggest
 from sidecar.evaluation import groups
-from sidecar.evaluation.comparison import REASONS, Comparison, compare_runs
-from sidecar.evaluation.conventions import Conventions
+from sidecar.evaluation.comparison import REASONS, Comparison
 from sidecar.evaluation.differences import ROUNDING, Difference
 from sidecar.evaluation.graded import Integers
 from sidecar.evaluation.limits import hold_assertion, hold_limits
 from sidecar.evaluation.margins import counted, enough, hold_margin
 from sidecar.evaluation.metrics import parse_metric
 from sidecar.evaluation.rules import GateRules, Limits, MetricRule
-from sidecar.evaluation.scores import DEFAULT_CONVENTIONS, Evaluation
+from sidecar.evaluation.scores import Evaluation
 from sidecar.evaluation.verdict import Check, Verdict
-from sidecar.model import Judgments, Query, Run
 
 LEAST_JUDGED = 0.01
-
-
-def gate_runs(
-    baseline: Run,
-    candidate: Run,
-    judgments: Judgments | None,
-    rules: GateRules,
-    queries: Sequence[Query] = (),
-    conventions: Conventions = DEFAULT_CONVENTIONS,
-    depth: int | None = None,
-) -> Verdict:
-    return judge(
-        compare_runs(baseline, [candidate], judgments, rules.metrics, queries, conventions, depth), rules
-    )
 
 
 def judge(comparison: Comparison, rules: GateRules) -> Verdict:

@@ -67,7 +67,7 @@ class Grader:
     def __init__(self, judgments: Judgments, query_ids: pl.Series) -> None:
         self._queries = query_ids.to_frame("query_id").with_columns(query=pl.int_range(pl.len()))
         self._grades = judgments.grades.join(self._queries, on="query_id").select("query", "doc_id", "grade")
-        self._sieve = _Sieve(self._grades["doc_id"])
+        self._sieve = _Sieve(self._grades["query"].to_numpy(), self._grades["doc_id"])
         best_first = self._grades.select("query", "grade").sort("query", "grade", descending=[False, True])
         query = best_first["query"].to_numpy()
         length = np.bincount(query, minlength=len(query_ids))
@@ -82,7 +82,7 @@ class Grader:
         length[query[query >= 0]] = sizes[query >= 0]
 
         doc_ids = run.rankings["doc_ids"].explode(empty_as_null=False)
-        offset, starts = self._sieve.sift(doc_ids), _starts(sizes)
+        offset, starts = self._sieve.sift(np.repeat(query.astype(np.int32), sizes), doc_ids), _starts(sizes)
         row = np.searchsorted(starts, offset, side="right") - 1
         hits = pl.DataFrame(
             {"query": query[row], "rank": offset - starts[row] + 1, "doc_id": doc_ids[offset]}
@@ -97,23 +97,25 @@ class Grader:
 
 
 class _Sieve:
-    """Passes every judged id and few others, which leaves the exact join a small part of a deep run."""
+    """Passes every judged pair of a query and an id, and few others, which leaves the exact join small."""
 
-    SLOTS_FOR_AN_ID = 32
+    SLOTS_FOR_A_PAIR = 32
     BATCH = 2**16
 
-    def __init__(self, judged: pl.Series) -> None:
-        self._bits = (len(judged) * self.SLOTS_FOR_AN_ID).bit_length()
+    def __init__(self, query: Integers, doc_ids: pl.Series) -> None:
+        self._bits = (len(doc_ids) * self.SLOTS_FOR_A_PAIR).bit_length()
         self._open = np.zeros(2**self._bits, bool)
-        self._open[self._slots(judged)] = True
+        self._open[self._slots(query, doc_ids)] = True
 
-    def sift(self, ids: pl.Series) -> Integers:
-        """The offsets of the ids that pass. Small batches stay in the processor's cache."""
-        batches = (ids.slice(start, self.BATCH) for start in range(0, len(ids) + 1, self.BATCH))
-        return np.flatnonzero(np.concatenate([self._open.take(self._slots(batch)) for batch in batches]))
+    def sift(self, query: NDArray[np.int32], doc_ids: pl.Series) -> Integers:
+        """The offsets of the pairs that pass. Small batches stay in the processor's cache."""
+        batches = (slice(start, start + self.BATCH) for start in range(0, len(doc_ids) + 1, self.BATCH))
+        passed = [self._open.take(self._slots(query[batch], doc_ids[batch])) for batch in batches]
+        return np.flatnonzero(np.concatenate(passed))
 
-    def _slots(self, ids: pl.Series) -> Integers:
-        return np.asarray(ids.hash().to_numpy() >> (64 - self._bits)).view(np.int64)
+    def _slots(self, query: NDArray[Any], doc_ids: pl.Series) -> Integers:
+        slots = np.asarray(doc_ids.hash().to_numpy() >> (64 - self._bits)).view(np.int64)
+        return np.asarray((slots + query) & (len(self._open) - 1))
 
 
 def _starts(sizes: Integers) -> Integers:

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
+JSON_FORMAT = 1
+
 Tone: TypeAlias = Literal["plain", "good", "bad", "warning", "quiet"]
 
 

@@ -10,7 +10,7 @@ from sidecar.clicks.inference import Inference, by_people
 from sidecar.clicks.models import TITLES
 from sidecar.clicks.usability import Usability
 from sidecar.model import Judgments
-from sidecar.reports.blocks import Block, Line, Report, Table
+from sidecar.reports.blocks import JSON_FORMAT, Block, Line, Report, Table
 from sidecar.reports.evaluation import CLICK_BIAS
 from sidecar.reports.usability import UsabilityReport
 
@@ -41,7 +41,7 @@ class ClicksReport(Report):
 
     def json(self) -> dict[str, Any]:
         return {
-            "format": 1,
+            "format": JSON_FORMAT,
             "skipped": dict(self.skipped),
             "judgments": self.written and _judgment_json(self.written),
             "usability": UsabilityReport(self.usability).json(),

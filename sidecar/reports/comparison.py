@@ -13,8 +13,8 @@ from sidecar.evaluation.efficiency import efficiency
 from sidecar.evaluation.intervals import CONFIDENCE
 from sidecar.evaluation.margins import counted
 from sidecar.model import Json, Run
-from sidecar.reports.blocks import Block, Line, Report, Table
-from sidecar.reports.evaluation import CLICK_BIAS, JSON_FORMAT, EvaluationReport
+from sidecar.reports.blocks import JSON_FORMAT, Block, Line, Report, Table
+from sidecar.reports.evaluation import CLICK_BIAS, EvaluationReport
 from sidecar.reports.reasons import side_by_side, summary_table
 
 TEST_NAMES = {"t": "a paired t-test", "permutation": "a permutation test"}
@@ -168,7 +168,7 @@ class ComparisonReport(Report):
             )
         basis = f"Over {counted(len(comparison.rows))} with judgments, at depth {self._depth():,}."
         if left_out := len(comparison.evaluation.left_out):
-            basis += f" Left out for want of judgments: {counted(left_out)}."
+            basis += f" Left out, with no judgment to score by: {counted(left_out)}."
         if nothing := len(comparison.evaluation.nothing_relevant):
             basis += f" Counted, with nothing relevant in the judgments: {counted(nothing)}."
         return basis + (f" p is from {TEST_NAMES[comparison.test]}." if comparison.test else "")

@@ -11,10 +11,9 @@ from sidecar.evaluation.efficiency import efficiency
 from sidecar.evaluation.intervals import CONFIDENCE, Estimate
 from sidecar.evaluation.scores import Evaluation, Scores
 from sidecar.model import Json
-from sidecar.reports.blocks import Block, Line, Report, Table
+from sidecar.reports.blocks import JSON_FORMAT, Block, Line, Report, Table
 from sidecar.reports.feedback import FeedbackReport
 
-JSON_FORMAT = 1
 CLICK_BIAS = "Judgments inferred from clicks favour the ranking that produced the clicks."
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from sidecar.model import Finding, Json
-from sidecar.reports.blocks import Block, Line, Report, Tone
+from sidecar.reports.blocks import JSON_FORMAT, Block, Line, Report, Tone
 
 TONES: dict[str, Tone] = {"ok": "plain", "warning": "warning", "problem": "bad"}
 
@@ -24,4 +24,4 @@ class FindingsReport(Report):
         yield Line(f"Problems to mend: {self.problems}.", "bad") if self.problems else Line("Ready.", "good")
 
     def json(self) -> Json:
-        return {"format": 1, "problems": self.problems, "findings": self.findings}
+        return {"format": JSON_FORMAT, "problems": self.problems, "findings": self.findings}

@@ -9,8 +9,7 @@ from sidecar.evaluation.verdict import EXIT_CODES
 from sidecar.history.night import Cause, Change, Night, Record, SystemRecord, severity
 from sidecar.history.trend import missed, unrecovered
 from sidecar.model import Json
-from sidecar.reports.blocks import Block, Line, Report, Table, Tone
-from sidecar.reports.evaluation import JSON_FORMAT
+from sidecar.reports.blocks import JSON_FORMAT, Block, Line, Report, Table, Tone
 from sidecar.reports.markdown import AUTOMATIC_LINKS
 from sidecar.settings.schema import Settings
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import msgspec
 
 from sidecar.model import Json, Results
-from sidecar.reports.blocks import Block, Line, Report, Table
+from sidecar.reports.blocks import JSON_FORMAT, Block, Line, Report, Table
 
 
 @dataclass(frozen=True)
@@ -25,4 +25,4 @@ class ResultsReport(Report):
             yield Line(f"Added terms in {field}: {', '.join(terms)}")
 
     def json(self) -> Json:
-        return {"format": 1, **msgspec.structs.asdict(self.results)}
+        return {"format": JSON_FORMAT, **msgspec.structs.asdict(self.results)}

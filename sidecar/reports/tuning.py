@@ -8,7 +8,7 @@ import tomli_w
 from sidecar.evaluation.intervals import CONFIDENCE
 from sidecar.evaluation.tuning import Tuned
 from sidecar.model import Json
-from sidecar.reports.blocks import Block, Line, Report, Table
+from sidecar.reports.blocks import JSON_FORMAT, Block, Line, Report, Table
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class TuningReport(Report):
     def json(self) -> Json:
         tuned = self.tuned
         return {
-            "format": 1,
+            "format": JSON_FORMAT,
             "system": tuned.system,
             "metric": tuned.metric,
             "queries": len(tuned.before),

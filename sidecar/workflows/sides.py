@@ -23,7 +23,7 @@ from sidecar.workflows.project import Project
 Side: TypeAlias = str | Path | Run
 """Text is a system's name if a system has it, and otherwise a path."""
 
-QUERIES_PER_TURN = 1_000
+QUERIES_PER_STEP = 1_000
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ def gather(project: Project, sides: Sequence[Side], fetch: Fetch, options: Optio
         live, judgments = _simulate(project, found, names, options.simulate_marks, fetch.depth)
     else:
         _refuse_marks(project, found)
-        live = _run_in_turns(project, names, fetch) if names else []
+        live = _run_in_step(project, names, fetch) if names else []
     if options.latency and live:
         live = with_latency(project, live)
     if options.save_runs:
@@ -142,14 +142,14 @@ def _simulate(
     return simulate_marks(project, names, marked, depth)
 
 
-def _run_in_turns(project: Project, names: Sequence[str], fetch: Fetch) -> list[Run]:
-    """Systems take turns, so that on an index that is being written a query's searches are moments apart."""
+def _run_in_step(project: Project, names: Sequence[str], fetch: Fetch) -> list[Run]:
+    """Systems keep in step, so that on an index that is being written a query's searches are moments apart."""
     systems = [project.system(name) for name in names]
     queries = list({query.id: query for query in (*project.queries_to_run, *fetch.also)}.values())
     turns: list[list[Run]] = [[] for _ in systems]
     with progress(f"Running {', '.join(names)}", len(queries) * len(systems)) as advance:
-        for start in range(0, len(queries), QUERIES_PER_TURN):
-            part = queries[start : start + QUERIES_PER_TURN]
+        for start in range(0, len(queries), QUERIES_PER_STEP):
+            part = queries[start : start + QUERIES_PER_STEP]
             running = [_start(project, system, part, fetch) for system in systems]
             for finish_run, done in zip(running, turns, strict=True):
                 done.append(finish_run())

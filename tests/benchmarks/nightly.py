@@ -1,5 +1,6 @@
 """The size of a night, and how fast a long history is drawn and a large page opens. It needs no engine."""
 
+import logging
 import shutil
 import statistics
 import string
@@ -19,6 +20,8 @@ from sidecar.workflows.nightly import nightly
 from sidecar.workflows.project import Project
 from sidecar.workflows.recording import Recording
 from tests.benchmarks.harness import SIDECAR, Figure
+
+logging.getLogger("sidecar").setLevel(logging.ERROR)
 
 DEPTH = 100
 JUDGED = 20

@@ -6,13 +6,18 @@ import polars as pl
 import pytest
 
 from sidecar.errors import InputError, SettingsError, SidecarError
-from sidecar.evaluation.gate import gate_runs
+from sidecar.evaluation.comparison import compare_runs
+from sidecar.evaluation.gate import judge
 from sidecar.evaluation.rules import GateRules
 from sidecar.model import Judgments, Query, Run
 
 IDS = [f"q{number}" for number in range(400)]
 JUDGMENTS = Judgments.from_dict({query: {"good": 1, "bad": 0} for query in IDS})
 GOOD, WORSE = ["good", "bad", "other"], ["bad", "good", "other"]
+
+
+def gate_runs(baseline, candidate, judgments, rules, queries=()):
+    return judge(compare_runs(baseline, [candidate], judgments, rules.metrics, queries), rules)
 
 
 def run(name="new", ids=IDS, depth=10, usual=GOOD, **rankings):

@@ -1,21 +1,11 @@
-import shutil
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import sync_playwright
 
 from sidecar.errors import ClusterError
 from tests.history.nights import QUERIES, Nights
 
 MARKUP = '</script><script>document.title="ran"</script><img src=x onerror=alert(1)><!--'
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("chromium is not installed")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
 
 
 @pytest.fixture
