@@ -1,16 +1,14 @@
 """The sides of a comparison, each a system, a run file or a run, turned into runs."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import TypeAlias
 
 import polars as pl
 
-from sidecar.background import in_background, result_of
 from sidecar.errors import ClusterError, SettingsError
 from sidecar.evaluation.metrics import DEFAULT_DEPTH
 from sidecar.formats.runs import read_run, save_runs
@@ -23,7 +21,7 @@ from sidecar.workflows.project import Project
 Side: TypeAlias = str | Path | Run
 """Text is a system's name if a system has it, and otherwise a path."""
 
-QUERIES_PER_STEP = 1_000
+QUERIES_PER_TURN = 1_000
 
 
 @dataclass(frozen=True)
@@ -72,7 +70,7 @@ def gather(project: Project, sides: Sequence[Side], fetch: Fetch, options: Optio
         live, judgments = _simulate(project, found, names, options.simulate_marks, fetch.depth)
     else:
         _refuse_marks(project, found)
-        live = _run_in_step(project, names, fetch) if names else []
+        live = _run_in_turns(project, names, fetch) if names else []
     if options.latency and live:
         live = with_latency(project, live)
     if options.save_runs:
@@ -142,28 +140,21 @@ def _simulate(
     return simulate_marks(project, names, marked, depth)
 
 
-def _run_in_step(project: Project, names: Sequence[str], fetch: Fetch) -> list[Run]:
-    """Systems keep in step, so that on an index that is being written a query's searches are moments apart."""
+def _run_in_turns(project: Project, names: Sequence[str], fetch: Fetch) -> list[Run]:
+    """Systems take turns, so that on an index that is being written a query's searches are moments apart."""
     systems = [project.system(name) for name in names]
     queries = list({query.id: query for query in (*project.queries_to_run, *fetch.also)}.values())
     turns: list[list[Run]] = [[] for _ in systems]
     with progress(f"Running {', '.join(names)}", len(queries) * len(systems)) as advance:
-        for start in range(0, len(queries), QUERIES_PER_STEP):
-            part = queries[start : start + QUERIES_PER_STEP]
-            running = [_start(project, system, part, fetch) for system in systems]
-            for finish_run, done in zip(running, turns, strict=True):
-                done.append(finish_run())
+        for start in range(0, len(queries), QUERIES_PER_TURN):
+            part = queries[start : start + QUERIES_PER_TURN]
+            for system, done in zip(systems, turns, strict=True):
+                done.append(system.run(part, fetch.depth, count_hits=fetch.count_hits))
                 advance(len(part))
     _require_same_indices(project, [run for done in turns for run in done])
     return [
         replace(done[0], rankings=pl.concat((run.rankings for run in done), how="diagonal")) for done in turns
     ]
-
-
-def _start(project: Project, system: System, queries: Sequence[Query], fetch: Fetch) -> Callable[[], Run]:
-    """Systems share their cluster's bound on load. A caller's own function stays in the caller's thread."""
-    run = partial(system.run, queries, fetch.depth, count_hits=fetch.count_hits)
-    return partial(result_of, in_background(run)) if system.name in project.settings.systems else run
 
 
 def _require_same_indices(project: Project, runs: Sequence[Run]) -> None:

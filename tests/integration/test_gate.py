@@ -154,7 +154,7 @@ def test_a_system_that_uses_marks_is_scored_only_on_what_was_not_marked(cli, wri
 
 def test_taking_turns_loses_no_query(cli, monkeypatch):
     whole = cli("compare", "production", "demoted", "--format", "json").json["comparisons"]
-    monkeypatch.setattr(sides, "QUERIES_PER_STEP", 7)
+    monkeypatch.setattr(sides, "QUERIES_PER_TURN", 7)
     assert cli("compare", "production", "demoted", "--format", "json").json["comparisons"] == whole
 
 
