@@ -1,7 +1,8 @@
 """Work that goes on in a thread while the caller does other work."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, wait
 from functools import partial
 from typing import TypeVar
@@ -28,6 +29,17 @@ def result_of(future: Future[T]) -> T:
     while not future.done():
         wait([future], timeout=0.1)
     return future.result()
+
+
+def results_in_order(jobs: Iterable[Callable[[], T]], ahead: int) -> Iterator[T]:
+    """The result of each job, while up to `ahead` later ones are already running."""
+    running: deque[Future[T]] = deque()
+    for job in jobs:
+        running.append(in_background(job))
+        if len(running) > ahead:
+            yield result_of(running.popleft())
+    while running:
+        yield result_of(running.popleft())
 
 
 def one_ahead(items: Iterator[T]) -> Iterator[T]:

@@ -1,16 +1,15 @@
 """Many small requests, sent in batches under the throttle. Only the items that failed are sent again."""
 
 import threading
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import CancelledError, Future
+from concurrent.futures import CancelledError
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
 from random import uniform
 from typing import Generic, TypeVar
 
-from sidecar.background import in_background, result_of
+from sidecar.background import results_in_order
 from sidecar.cluster.failures import TransientError
 from sidecar.cluster.throttle import Throttle
 from sidecar.errors import ClusterError
@@ -40,14 +39,10 @@ def run_batches(
     ahead = 0 if in_order else throttle.access.max_concurrent_searches
     work = _Work(throttle, send, batch_size)
     remaining = iter(items)
-    in_flight: deque[Future[list[Result | ClusterError]]] = deque()
+    batches = iter(lambda: list(islice(remaining, batch_size)), [])
     try:
-        while batch := list(islice(remaining, batch_size)):
-            in_flight.append(in_background(partial(work.complete, batch)))
-            if len(in_flight) > ahead:
-                yield from result_of(in_flight.popleft())
-        while in_flight:
-            yield from result_of(in_flight.popleft())
+        for outcomes in results_in_order((partial(work.complete, batch) for batch in batches), ahead):
+            yield from outcomes
     finally:
         work.abandoned.set()
 

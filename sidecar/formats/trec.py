@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from urllib.parse import quote, unquote
 
 import polars as pl
 
-from sidecar.background import one_ahead
+from sidecar.background import results_in_order
 from sidecar.errors import InputError
 from sidecar.formats.delimited import split_cells
 from sidecar.formats.source import LINE, Source, Table, text_schema
@@ -53,7 +54,7 @@ def read_qrels(source: Source) -> Table:
 def read_rankings(source: Source) -> pl.DataFrame:
     """Rankings in trec_eval's order: by falling score, then by falling id. The rank is ignored."""
     parts, unfinished = [], _TIDY_RUN.to_frame().select(_HIT)
-    for hits in one_ahead(_hits(source)):
+    for hits in _hits(source):
         ranked = _rank(pl.concat([unfinished, hits], rechunk=True))
         # The block's last query may go on in the next.
         finished = max(1, ranked.height - 1)
@@ -71,8 +72,7 @@ def read_rankings(source: Source) -> pl.DataFrame:
 def _hits(source: Source) -> Iterator[pl.DataFrame]:
     """Block by block, so that the fields that are not kept never add up."""
     lines_above = 0
-    for block in source.blocks():
-        frame = split_cells(block.replace(b"\t", b" "), " ", None, _TIDY_RUN)
+    for block, frame in results_in_order((partial(_split_tidy, block) for block in source.blocks()), ahead=2):
         lines = frame.height
         has_comments = b"#" in block and frame["query_id"].str.starts_with("#").any()
         # Most runs need no more. A null shows spaces in a row, a blank line or a fault.
@@ -83,6 +83,10 @@ def _hits(source: Source) -> Iterator[pl.DataFrame]:
             frame = table.frame.with_columns(table.numbers(table.frame["score"], table.frame[LINE]))
         lines_above += lines
         yield frame.select(_HIT)
+
+
+def _split_tidy(block: bytes) -> tuple[bytes, pl.DataFrame]:
+    return block, split_cells(block.replace(b"\t", b" "), " ", None, _TIDY_RUN)
 
 
 def _rank(hits: pl.DataFrame) -> pl.DataFrame:
