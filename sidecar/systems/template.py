@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 # Quepid's #$query##, #$keyword1##, #$qOption.key## and ##knob##; the Workbench's %SearchText%.
 QUERY_PLACEHOLDER = re.compile(r"#\$query##|%SearchText%|%queryText%")
-OTHER_PLACEHOLDER = re.compile(r"#\$(?:qOption\.)?([\w.]+)##|##([A-Za-z]\w*)##")
+QUEPID_PLACEHOLDER = re.compile(r"#\$(?:qOption\.)?([\w.]+)##|##([A-Za-z]\w*)##")
 VARIABLE = re.compile(r"\{\{[{&]?\s*(\w+)[\w.]*\s*\}")
 SECTION = re.compile(r"\{\{[#^]\s*(?!url\b)([\w.]+)\s*\}\}(.*?)\{\{/\s*\1\s*\}\}", re.DOTALL)
 MISSPELT = 0.85
@@ -34,8 +34,11 @@ class Template:
     """Mustache text, or one of the placeholder styles of Quepid and the Search Relevance Workbench."""
 
     def __init__(self, source: str, system: SystemSettings, escape: mustache.Escape = mustache.escape_json):
-        source = QUERY_PLACEHOLDER.sub(lambda _: "{{" + system.query_param + "}}", source)
-        self.source = OTHER_PLACEHOLDER.sub(lambda found: "{{" + (found[1] or found[2]) + "}}", source)
+        self.source = QUERY_PLACEHOLDER.sub(lambda _: "{{" + system.query_param + "}}", source)
+        if "#$" in source:
+            self.source = QUEPID_PLACEHOLDER.sub(
+                lambda found: "{{" + (found[1] or found[2]) + "}}", self.source
+            )
         self._system = system
         self._escape = escape
         self._has_keywords = "{{keyword" in self.source
