@@ -76,7 +76,9 @@ def main() -> None:
 
 def prepare_process() -> None:
     # Runs are millions of small objects without cycles, which the collector would scan again and again.
-    gc.set_threshold(100_000)
+    # A service needs it at its usual pace: failed requests leave cycles behind.
+    if sys.argv[1:2] != ["serve"]:
+        gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
