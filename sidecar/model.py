@@ -74,6 +74,7 @@ class Finding(Struct, frozen=True):
     detail: str
 
 
+PAIR = ("query_id", "doc_id")
 GRADES = pl.Schema({"query_id": pl.String, "doc_id": pl.String, "grade": pl.Float64})
 
 

@@ -19,6 +19,7 @@ from sidecar.cli.options import (
     Depth,
     Encoding,
     JudgmentsFiles,
+    Latency,
     Metrics,
     Output,
     QueriesFile,
@@ -44,9 +45,7 @@ def compare(
     encoding: Encoding = None,
     test: Annotated[Literal["t", "permutation"], Option(help="The paired test behind p.")] = "t",
     seed: Annotated[int, Option(min=0, help="The seed of the permutation test.")] = 0,
-    latency: Annotated[
-        bool, Option("--latency", help="Time each whole request, one at a time, after a warm-up.")
-    ] = False,
+    latency: Latency = False,
     explain: Explain = False,
     simulate_marks: SimulateMarks = None,
     save_runs: SaveRuns = None,

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from typer import Argument, Option
+from typer import Argument
 
 from sidecar.cli.options import (
     FORMAT,
@@ -10,6 +10,7 @@ from sidecar.cli.options import (
     Depth,
     Encoding,
     JudgmentsFiles,
+    Latency,
     Metrics,
     Output,
     QueriesFile,
@@ -35,9 +36,7 @@ def evaluate(
     encoding: Encoding = None,
     save_runs: SaveRuns = None,
     simulate_marks: SimulateMarks = None,
-    latency: Annotated[
-        bool, Option("--latency", help="Also time each whole request, one at a time, after a warm-up.")
-    ] = False,
+    latency: Latency = False,
     format: Annotated[Literal["table", "json", "markdown", "csv", "html"], FORMAT] = "table",
     output: Output = None,
 ) -> None:

@@ -10,6 +10,9 @@ Url = Annotated[str | None, Option("--url", help="Cluster URL, in place of the o
 JudgmentsFiles = Annotated[
     list[Path] | None, Option("--judgments", help="Judgments file. Repeatable: the files are merged.")
 ]
+Latency = Annotated[
+    bool, Option("--latency", help="Also time each whole request, one at a time, after a warm-up.")
+]
 SaveRuns = Annotated[Path | None, Option(metavar="DIR", help="Save each live run as DIR/SYSTEM.jsonl.")]
 SimulateMarks = Annotated[
     int | None,

@@ -4,9 +4,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from sidecar.model import Judgments, Mark, Run
-
-PAIR = ["query_id", "doc_id"]
+from sidecar.model import PAIR, Judgments, Mark, Run
 
 
 def simulated_marks(shown: Run, judgments: Judgments, relevant_from: float) -> dict[str, list[Mark]]:

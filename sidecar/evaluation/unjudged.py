@@ -5,9 +5,7 @@ import polars as pl
 
 from sidecar.evaluation.comparison import Comparison
 from sidecar.evaluation.metrics import Metric, parse_metric
-from sidecar.model import Run
-
-PAIR = ["query_id", "doc_id"]
+from sidecar.model import PAIR, Run
 
 
 def unjudged_pairs(comparison: Comparison, count: int) -> pl.DataFrame:

@@ -6,10 +6,10 @@ import polars as pl
 
 from sidecar.formats.options import Raters
 from sidecar.formats.source import LINE, Table, to_numbers
+from sidecar.model import PAIR
 
 log = logging.getLogger(__name__)
 
-PAIR = ("query_id", "doc_id")
 
 SCALES: tuple[dict[str, float], ...] = (
     {"relevant": 1, "not relevant": 0, "irrelevant": 0, "yes": 1, "no": 0, "true": 1, "false": 0},

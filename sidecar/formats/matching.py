@@ -6,9 +6,9 @@ import polars as pl
 from msgspec.structs import replace
 
 from sidecar.errors import InputError
-from sidecar.formats.grades import PAIR, disagreements, without_overruled_clicks
+from sidecar.formats.grades import disagreements, without_overruled_clicks
 from sidecar.formats.source import first_row
-from sidecar.model import GRADES, Judgments, Query
+from sidecar.model import GRADES, PAIR, Judgments, Query
 
 
 def match_queries(judgments: Judgments, queries: Sequence[Query]) -> Judgments:

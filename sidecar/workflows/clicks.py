@@ -14,9 +14,8 @@ from sidecar.clicks.usability import Usability, usability
 from sidecar.errors import InputError, SettingsError
 from sidecar.evaluation.comparison import Comparison, compare_runs
 from sidecar.evaluation.metrics import depth_needed
-from sidecar.formats.grades import PAIR
 from sidecar.formats.judgments import merge_judgments, read_judgments, write_judgments
-from sidecar.model import Judgments, Marks, Query
+from sidecar.model import PAIR, Judgments, Marks, Query
 from sidecar.progress import progress
 from sidecar.reports.clicks import ClicksReport, Written
 from sidecar.settings.logs import LogSettings
