@@ -4,63 +4,45 @@ import atexit
 import gc
 import logging
 import sys
-from collections.abc import Iterable
-from importlib import import_module
 from io import TextIOWrapper
+from itertools import chain
 
-import typer
+import click
 
 from sidecar import progress
+from sidecar.cli import demo, judging, look, measure, prepare_data, set_up, watch
 from sidecar.cli.command import Finished
-from sidecar.cli.stale import Command
-from sidecar.cli.streams import say, say_traceback, show
+from sidecar.cli.streams import say, say_traceback
 from sidecar.errors import SidecarError
 from sidecar.formats.io.guard import guarded
 
 COULD_NOT_RUN = 2
 INTERRUPTED = 130
 
-# By module, its panel in the help and its commands.
-MODULES = {
-    "demo": ("Set up", ["demo"]),
-    "set_up": ("Set up", ["init", "doctor", "load"]),
-    "measure": ("Measure", ["search", "evaluate", "score", "compare", "gate", "tune"]),
-    "diagnose": ("Measure", ["diagnose"]),
-    "judging": ("Judge", ["judge", "ratings"]),
-    "watch": ("Watch", ["nightly", "report", "serve"]),
-    "accept": ("Watch", ["accept"]),
-    "prepare_data": ("Prepare data", ["clicks", "sample", "convert"]),
+SECTIONS = {
+    "Set up": [demo.demo, set_up.init, set_up.doctor, set_up.load],
+    "Look inside": [look.search, look.diagnose],
+    "Measure": [measure.evaluate, measure.score, measure.compare, measure.gate, measure.tune],
+    "Judge": [judging.judge, judging.ratings],
+    "Watch": [watch.nightly, watch.report, watch.accept, watch.serve],
+    "Prepare data": [prepare_data.clicks, prepare_data.sample, prepare_data.convert],
 }
-COMMANDS = {name: (module, panel) for module, (panel, names) in MODULES.items() for name in names}
 
 
-def build_app(commands: Iterable[str] = COMMANDS) -> typer.Typer:
-    app = typer.Typer(
-        name="sidecar",
-        add_completion=False,
-        no_args_is_help=True,
-        pretty_exceptions_enable=False,
-        rich_markup_mode="markdown",
-        context_settings={"help_option_names": ["-h", "--help"]},
-    )
-    app.callback()(_root)
-    for name in commands:
-        module, panel = COMMANDS[name]
-        app.command(cls=Command, rich_help_panel=panel)(getattr(import_module(f"sidecar.cli.{module}"), name))
-    return app
+class _Sections(click.Group):
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, commands in SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl([(one.name or "", one.help or "") for one in commands])
 
 
-def _show_version(asked: bool) -> None:
-    if asked:
-        from importlib.metadata import version
-
-        show(version("relevance-sidecar") + "\n")
-        raise typer.Exit
-
-
-def _root(
-    version: bool = typer.Option(False, "--version", callback=_show_version, help="Show the version."),
-) -> None:
+@click.group(
+    cls=_Sections,
+    commands=list(chain.from_iterable(SECTIONS.values())),
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+@click.version_option(package_name="relevance-sidecar", message="%(version)s")
+def app() -> None:
     """Measure, gate and improve the relevance of Elasticsearch and OpenSearch results."""
 
 
@@ -92,12 +74,19 @@ def run(arguments: list[str]) -> None:
     logger.setLevel(logging.INFO)
     progress.wanted.set(True)
     try:
-        with guarded():
-            build_app([name for name in arguments[:1] if name in COMMANDS] or COMMANDS)(arguments, "sidecar")
+        # click's own `main` would exit with 1 on Ctrl-C and on a closed pipe.
+        with guarded(), app.make_context("sidecar", list(arguments)) as context:
+            app.invoke(context)
+            context.exit()
     except Finished:
         raise
+    except click.exceptions.Exit:
+        sys.exit(0)
+    except click.UsageError as error:
+        _say_usage_error(error)
+        sys.exit(COULD_NOT_RUN)
     except SystemExit as stop:
-        # Only a verdict may exit with 1. typer does on a closed pipe, and so may a user's own function.
+        # Only a verdict may exit with 1, but a user's own function may try to.
         sys.exit(stop.code if stop.code in (None, 0, INTERRUPTED) else COULD_NOT_RUN)
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)
@@ -108,3 +97,11 @@ def run(arguments: list[str]) -> None:
         # Python would exit with 1. A panic in polars is no Exception.
         say_traceback(error)
         sys.exit(COULD_NOT_RUN)
+
+
+def _say_usage_error(error: click.UsageError) -> None:
+    if isinstance(error, click.exceptions.NoArgsIsHelpError):
+        error.show()
+    else:
+        command = error.ctx.command_path if error.ctx else "sidecar"
+        say("error", f"{error.format_message()} See `{command} --help`.")

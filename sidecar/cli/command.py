@@ -1,28 +1,26 @@
 """What every command shares: the options that make its project, and the ways to show its report."""
 
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import redirect_stdout
-from functools import wraps
-from inspect import Parameter, Signature, signature
-from pathlib import Path
-from typing import Annotated, Any, Literal
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
-from typer import Option
+import click
+from click import Choice, Context, Option, Parameter
+from click.core import ParameterSource
 
+from sidecar.cli import options
 from sidecar.cli.options import Setting
 from sidecar.cli.output import Outputs
+from sidecar.cli.stale import protect_arguments, replacing_stale_reports
 from sidecar.cli.streams import flags
 from sidecar.errors import after_verdict
-from sidecar.formats.io.guard import protect
 
-WRITTEN = ("output", "report", "unjudged", "synonyms", "disputes", "export")
+if TYPE_CHECKING:
+    from sidecar.project.project import Project
+
 TEXT = ("table", "json", "markdown")
-
-Config = Annotated[Path | None, Option("--config", "-c", help="Settings file. Default: ./sidecar.toml.")]
-Output = Annotated[Path | None, Option("--output", "-o", help="Write the result to this file.")]
-Reports = Annotated[list[Path] | None, Option(metavar="FILE", help="Also write the result here. Repeatable.")]
-FORMAT = Option(help="How to show the result. Default: by the extension of --output, or else table.")
 
 
 class Finished(SystemExit):
@@ -30,73 +28,81 @@ class Finished(SystemExit):
 
 
 def command(
-    *settings: Setting, formats: Sequence[str] = (), reports: bool = False, config: bool = True
-) -> Callable[[Callable[..., Any]], Callable[..., None]]:
+    *parameters: Parameter | Setting, formats: Sequence[str] = ()
+) -> Callable[[Callable[..., Any]], click.Command]:
     """Make a command of a function that takes a project, and that returns a report if it has `formats`.
 
-    `reports` adds --report. Without `config`, the project has no settings but the options.
+    The function gets each parameter but the settings, CONFIG, OUTPUT and REPORT. Without CONFIG, the project
+    has no settings but the options.
     """
+    return partial(_Command, parameters, formats)
 
-    def decorate(job: Callable[..., Any]) -> Callable[..., None]:
-        own = list(signature(job).parameters.values())[1:]
-        added = {setting.name: setting.annotation for setting in settings}
-        if config:
-            added["config"] = Config
+
+class _Command(click.Command):
+    def __init__(
+        self, parameters: Sequence[Parameter | Setting], formats: Sequence[str], job: Callable[..., Any]
+    ) -> None:
+        self._job, self._formats = job, formats
+        self._settings = [one for one in parameters if isinstance(one, Setting)]
+        params: list[Parameter] = [one.parameter if isinstance(one, Setting) else one for one in parameters]
+        shared: list[Parameter] = [
+            one for one in params if one in (options.CONFIG, options.OUTPUT, options.REPORT)
+        ]
         if formats:
-            added["format"] = Annotated[Literal[*formats] | None, FORMAT]
-        if formats and "output" not in signature(job).parameters:
-            added["output"] = Output
-        if reports:
-            added["report"] = Reports
+            help = "How to show the result. Default: by the extension of --output, or else table."
+            shared.append(options.option("--format", help, type=Choice(formats)))
+            params.append(shared[-1])
+        shared += [setting.parameter for setting in self._settings]
+        self._shared = {one.name for one in shared}
+        super().__init__(job.__name__, params=params, help=job.__doc__)
 
-        @wraps(job)
-        def run(**arguments: Any) -> None:
-            from sidecar.project.project import Project
+    def parse_args(self, ctx: Context, args: list[str]) -> list[str]:
+        """A command can fail on its options too. A lenient first reading finds the reports to replace."""
+        if ctx.resilient_parsing:
+            return super().parse_args(ctx, args)
+        lenient = self.make_context(
+            self.name, list(args), ctx.parent, resilient_parsing=True, ignore_unknown_options=True
+        )
+        with replacing_stale_reports(self.name, self._outputs(lenient), lenient.params):
+            return super().parse_args(ctx, args)
 
-            flags.set(_flags_of(settings, arguments))
-            outputs = outputs_of(arguments)
-            shared = {name: arguments.pop(name) for name in added}
-            given = (setting for setting in settings if shared[setting.name] is not None)
-            overrides = {setting.key: setting.parse(shared[setting.name]) for setting in given}
-            project = (
-                Project.open(shared["config"], overrides) if config else Project({}).overridden(overrides)
-            )
-            if formats:
-                protect_arguments(arguments)
+    def invoke(self, ctx: Context) -> None:
+        outputs = self._outputs(ctx)
+        own = {name: value for name, value in ctx.params.items() if name not in self._shared}
+        flags.set(self._flags())
+        with replacing_stale_reports(self.name, outputs, ctx.params):
+            project = self._project(ctx)
+            if self._formats:
+                protect_arguments(own)
             outputs.check()
             # What a function of the user's prints must not become part of the report.
-            with redirect_stdout(sys.stderr if formats else sys.stdout):
-                report = job(project, **arguments)
+            with redirect_stdout(sys.stderr if self._formats else sys.stdout):
+                report = self._job(project, **own)
             if report:
                 with after_verdict(report.exit_code):
                     outputs.show(report)
                 raise Finished(report.exit_code)
 
-        def outputs_of(arguments: Mapping[str, Any]) -> Outputs:
-            return Outputs(
-                formats, {name: arguments.get(name) for name in (*added, "out")} if formats else {}
-            )
+    def _project(self, ctx: Context) -> "Project":
+        from sidecar.project.project import Project
 
-        run.outputs_of = outputs_of  # type: ignore[attr-defined]
-        optional = [
-            Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=added[name]) for name in added
-        ]
-        run.__signature__ = Signature([*own, *optional])  # type: ignore[attr-defined]
-        run.__annotations__ = {parameter.name: parameter.annotation for parameter in (*own, *optional)}
-        return run
+        overrides = {
+            setting.key: setting.value(ctx.params[setting.parameter.name])
+            for setting in self._settings
+            if ctx.get_parameter_source(setting.parameter.name) is ParameterSource.COMMANDLINE
+        }
+        if options.CONFIG in self.params:
+            return Project.open(ctx.params["config"], overrides)
+        return Project({}).overridden(overrides)
 
-    return decorate
+    def _outputs(self, ctx: Context) -> Outputs:
+        """A command's own --output is not its report."""
+        names = (*self._shared, "out") if self._formats else ()
+        return Outputs(self._formats, {name: ctx.params.get(name) for name in names})
 
-
-def _flags_of(settings: Sequence[Setting], arguments: Mapping[str, Any]) -> dict[str, str]:
-    """A command's options, by the name that each has in the settings or in Python."""
-    own = {"simulate_marks": "--simulate-marks"} if "simulate_marks" in arguments else {}
-    return own | {setting.key: setting.flag for setting in settings if setting.flag}
-
-
-def protect_arguments(arguments: Mapping[str, Any]) -> None:
-    """Protect the files that a command was given, before it has read them."""
-    for name, value in arguments.items():
-        if value and name not in WRITTEN:
-            for path in value if isinstance(value, list | tuple) else [value]:
-                protect(Path(str(path)))
+    def _flags(self) -> dict[str, str]:
+        """Options by their names in the settings or in Python. One word alone could mean something else."""
+        by_name = {one.name: one.opts[0] for one in self.params if isinstance(one, Option)}
+        keys = {name: name for name in by_name if "_" in name}
+        keys |= {setting.parameter.name: setting.key for setting in self._settings}
+        return {keys[name]: flag for name, flag in by_name.items() if name in keys}

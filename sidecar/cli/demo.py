@@ -6,22 +6,29 @@ import sys
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
 
-from typer import Option, secho
+import click
+from click import secho
 
+from sidecar.cli.options import flag, option, path
 from sidecar.cli.output import emit
 
 
-def demo(
-    folder: Annotated[
-        Path, Option("--dir", help="Where to leave the settings, the sample data and the report.")
-    ] = Path("sidecar-demo"),
-    keep: Annotated[bool, Option("--keep", help="Keep the engine running until Ctrl-C.")] = False,
-    url: Annotated[str | None, Option(help="Use this engine in place of a throwaway one.")] = None,
-    index: Annotated[str, Option(help="Name of the new index.")] = "sidecar-demo",
-    replace: Annotated[bool, Option("--replace", help="Delete an index of that name first.")] = False,
-) -> None:
+@click.command(
+    params=[
+        path(
+            "--dir folder",
+            "Where to leave the settings, the sample data and the report.",
+            "DIR",
+            default="sidecar-demo",
+        ),
+        flag("--keep", "Keep the engine running until Ctrl-C."),
+        option("--url", "Use this engine in place of a throwaway one."),
+        option("--index", "Name of the new index.", default="sidecar-demo"),
+        flag("--replace", "Delete an index of that name first."),
+    ]
+)
+def demo(folder: Path, keep: bool, url: str | None, index: str, replace: bool) -> None:
     """Show the whole product on a throwaway engine and sample data."""
     from sidecar.sandbox.engine import throwaway_engine
     from sidecar.sandbox.shop import require_own_folder

@@ -1,46 +1,66 @@
-"""The options that take the place of a setting. Each means the same in every command."""
+"""The options that several commands share. Each means the same in all of them."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from keyword import iskeyword
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any
 
-from typer import Argument, Option
+from click import Argument, Choice, Context, IntRange, Option, Parameter
 
 from sidecar.errors import SettingsError
 
+COUNT = IntRange(min=1)
+SEED = IntRange(min=0)
 
-@dataclass(frozen=True)
+
+def option(flags: str, help: str, type: Any = str, metavar: str | None = None, **more: Any) -> Option:
+    names = flags.split()
+    if not (metavar or isinstance(type, Choice)):
+        metavar = names[0].removeprefix("--").upper() if type is str else "N"
+    return Option(names, help=help, type=type, metavar=metavar, show_default=True, **more)
+
+
+def flag(flags: str, help: str, **more: Any) -> Option:
+    return Option(flags.split(), help=help, is_flag=True, **more)
+
+
+def path(flags: str, help: str, metavar: str = "FILE", **more: Any) -> Option:
+    return option(flags, help, type=Path, metavar=metavar, **more)
+
+
+def argument(name: str, help: str, **more: Any) -> Argument:
+    return Argument([name], help=help, **more)
+
+
+def listing(flags: str, help: str, show: Callable[[], None]) -> Option:
+    """A flag that shows something and ends the command, as --help does."""
+
+    def callback(context: Context, _: Parameter, asked: bool) -> None:
+        if asked and not context.resilient_parsing:
+            show()
+            context.exit()
+
+    return flag(flags, help, callback=callback, is_eager=True, expose_value=False)
+
+
 class Setting:
-    """A parameter of a command, and the key of sidecar.toml that it overrides."""
+    """A parameter that takes the place of a `key` of sidecar.toml."""
 
-    name: str
-    key: str
-    annotation: Any
-    parse: Callable[[Any], object]
-    flag: str = ""
+    def __init__(
+        self, key: str, parameter: Option | Argument, parse: Callable[[Any], object] | None = None
+    ) -> None:
+        self.key = key
+        self.parameter = parameter
+        self._parse = parse
+        # A command's own parameter may have the name of the flag.
+        parameter.name = key.replace(".", "__")
 
-
-def option(
-    flags: str,
-    key: str,
-    kind: Any,
-    help: str,
-    parse: Callable[[Any], object] = lambda value: value,
-    **more: Any,
-) -> Setting:
-    flag, *short = flags.split()
-    name = flag.removeprefix("--").replace("-", "_")
-    name += "_" if iskeyword(name) else ""
-    return Setting(name, key, Annotated[kind | None, Option(flag, *short, help=help, **more)], parse, flag)
+    def value(self, given: Any) -> object:
+        if self._parse:
+            return self._parse(given)
+        return list(given) if isinstance(given, tuple) else given
 
 
-def _file_option(flags: str, key: str, kind: Any, help: str, metavar: str, **more: Any) -> Setting:
-    return option(flags, f"files.{key}", kind, help, metavar=metavar, rich_help_panel="Reading files", **more)
-
-
-def pairs(values: list[str]) -> dict[str, str]:
+def _pairs(values: Sequence[str]) -> dict[str, str]:
     found = {}
     for value in values:
         key, equals, rest = value.partition("=")
@@ -50,86 +70,111 @@ def pairs(values: list[str]) -> dict[str, str]:
     return found
 
 
-def _named_grades(values: list[str]) -> dict[str, float]:
+def _named_grades(values: Sequence[str]) -> dict[str, float]:
     try:
-        return {name: float(number) for name, number in pairs(values).items()}
+        return {name: float(number) for name, number in _pairs(values).items()}
     except ValueError as error:
         raise SettingsError(f"grades are numbers, as in --grade Exact=2: {error}") from None
 
 
-URL = option("--url", "cluster.url", str, "Cluster URL, in place of the one in the settings.")
-JUDGMENTS = option(
-    "--judgments", "judgments", list[Path], "Judgments file. Repeatable: the files are merged."
+CONFIG = path("--config -c", "Settings file. Default: ./sidecar.toml.")
+OUTPUT = path("--output -o", "Write the result to this file.")
+REPORT = path("--report", "Also write the result here. Repeatable.", multiple=True)
+
+URL = Setting("cluster.url", option("--url", "Cluster URL, in place of the one in the settings."))
+JUDGMENTS = Setting(
+    "judgments", path("--judgments", "Judgments file. Repeatable: the files are merged.", multiple=True)
 )
-QUERIES = option("--queries", "queries", Path, "Queries file.")
-METRICS = option("--metric -m", "metrics", list[str], "A metric, such as nDCG@10 or 'AP(rel=2)'. Repeatable.")
-DEPTH = option("--depth", "depth", int, "How many results a metric without a cutoff sees.", min=1)
-RELEVANT_FROM = option("--relevant-from", "relevant_from", float, "The lowest relevant grade. Default: 1.")
-COLLECTION_SIZE = option("--collection-size", "collection_size", int, "Number of documents, for Accuracy.")
-PRESET = option(
-    "--preset", "preset", Literal["trec_eval", "rank_eval"], "Whose conventions the metrics follow."
+QUERIES = Setting("queries", path("--queries", "Queries file."))
+METRICS = Setting(
+    "metrics", option("--metric -m", "A metric, such as nDCG@10 or 'AP(rel=2)'. Repeatable.", multiple=True)
 )
-ENCODING = option("--encoding", "files.encoding", str, "Encoding of files that are not in UTF-8.")
+DEPTH = Setting("depth", option("--depth", "How many results a metric without a cutoff sees.", type=COUNT))
+RELEVANT_FROM = Setting(
+    "relevant_from", option("--relevant-from", "The lowest relevant grade. Default: 1.", type=float)
+)
+ENCODING = Setting("files.encoding", option("--encoding", "Encoding of files that are not in UTF-8."))
 SOURCES = (URL, JUDGMENTS, QUERIES)
 SCORING = (*SOURCES, DEPTH, RELEVANT_FROM, ENCODING)
 
-MARGIN = option("--margin", "gate.margin", float, "The largest drop that may pass. Default: 0.01.")
-MIN_QUERIES = option(
-    "--min-queries", "gate.min_queries", int, "The fewest queries that can pass. Default: 20."
+TRAFFIC = (
+    Setting("gate.traffic", path("--traffic", "A weighted sample of real queries, to settle the margin on.")),
+    Setting("gate.use_judge", flag("--judge", "Let the model of `[judge]` fill the sheets in this run.")),
 )
-INCONCLUSIVE = option("--inconclusive", "gate.inconclusive", Literal["fail", "pass"], "Exit 3 (fail) or 0.")
-TRAFFIC = option(
-    "--traffic", "gate.traffic", Path, "A weighted sample of real queries, to settle the margin on."
+GATE = (
+    Setting("gate.margin", option("--margin", "The largest drop that may pass. Default: 0.01.", type=float)),
+    Setting(
+        "gate.min_queries",
+        option("--min-queries", "The fewest queries that can pass. Default: 20.", type=int),
+    ),
+    Setting(
+        "gate.inconclusive", option("--inconclusive", "Exit 3 (fail) or 0.", type=Choice(["fail", "pass"]))
+    ),
+    *TRAFFIC,
 )
-USE_JUDGE = option(
-    "--judge", "gate.use_judge", bool, "Let the model of `[judge]` fill the sheets in this run."
-)
-GATE = (MARGIN, MIN_QUERIES, INCONCLUSIVE, TRAFFIC, USE_JUDGE)
 
-JUDGMENTS_FORMAT = _file_option("--judgments-format", "format", str, "Format of the judgments.", "FORMAT")
-RUN_FORMAT = _file_option("--run-format", "run_format", str, "Format of the runs.", "FORMAT")
-FROM_FORMAT = _file_option("--from", "format", str, "IN's format, if it is not recognised.", "FORMAT")
-SAVED_RUNS = (METRICS, DEPTH, QUERIES, RELEVANT_FROM, COLLECTION_SIZE, PRESET, JUDGMENTS_FORMAT, RUN_FORMAT)
+SAVED_RUNS = (
+    METRICS,
+    DEPTH,
+    QUERIES,
+    RELEVANT_FROM,
+    Setting("collection_size", option("--collection-size", "Number of documents, for Accuracy.", type=int)),
+    Setting(
+        "preset",
+        option("--preset", "Whose conventions the metrics follow.", type=Choice(["trec_eval", "rank_eval"])),
+    ),
+    Setting("files.format", option("--judgments-format", "Format of the judgments.", metavar="FORMAT")),
+    Setting("files.run_format", option("--run-format", "Format of the runs.", metavar="FORMAT")),
+)
 TABLES = (
     ENCODING,
-    _file_option("--sheet", "sheet", str, "The sheet of a workbook to read.", "NAME"),
-    _file_option(
-        "--column",
-        "columns",
-        list[str],
-        "An unusual column, as grade=Note. Repeatable.",
-        "ROLE=NAME",
-        parse=pairs,
+    Setting("files.sheet", option("--sheet", "The sheet of a workbook to read.", metavar="NAME")),
+    Setting(
+        "files.columns",
+        option(
+            "--column", "An unusual column, as grade=Note. Repeatable.", metavar="ROLE=NAME", multiple=True
+        ),
+        _pairs,
     ),
-    _file_option(
-        "--grade",
-        "grades",
-        list[str],
-        "A named grade, as Exact=2. Repeatable.",
-        "NAME=NUMBER",
-        parse=_named_grades,
+    Setting(
+        "files.grades",
+        option("--grade", "A named grade, as Exact=2. Repeatable.", metavar="NAME=NUMBER", multiple=True),
+        _named_grades,
     ),
-    _file_option("--raters", "raters", str, "How to merge raters: mean, median, min, max or quepid.", "RULE"),
+    Setting(
+        "files.raters",
+        option("--raters", "How to merge raters: mean, median, min, max or quepid.", metavar="RULE"),
+    ),
 )
 
-_LOGS = Argument(metavar="LOG...", help="UBI files, or tables of shown results. Default: `[logs]`.")
 LOGS = (
-    Setting("logs", "logs.files", Annotated[list[Path] | None, _LOGS], list),
-    option("--index", "logs.indices", list[str], "A UBI index to read, such as ubi_queries. Repeatable."),
-    option("--since", "logs.since", str, "Searches from this date or time, or span before now such as 30d."),
-    option("--until", "logs.until", str, "Searches before this date or time."),
-    option(
-        "--column", "logs.columns", list[str], "An unusual column. Repeatable.", pairs, metavar="ROLE=NAME"
+    Setting(
+        "logs.files",
+        argument(
+            "logs",
+            "UBI files, or tables of shown results. Default: `[logs]`.",
+            type=Path,
+            nargs=-1,
+            metavar="[LOG]...",
+        ),
     ),
-    option("--time-format", "logs.time_format", str, "For times such as 01/02/2026: '%d/%m/%Y'."),
-    option(
-        "--keep-private", "logs.keep_private", bool, "Keep queries like e-mail addresses or phone numbers."
+    Setting(
+        "logs.indices",
+        option("--index", "A UBI index to read, such as ubi_queries. Repeatable.", multiple=True),
+    ),
+    Setting(
+        "logs.since", option("--since", "Searches from this date or time, or span before now such as 30d.")
+    ),
+    Setting("logs.until", option("--until", "Searches before this date or time.")),
+    Setting(
+        "logs.columns",
+        option("--column", "An unusual column. Repeatable.", metavar="ROLE=NAME", multiple=True),
+        _pairs,
+    ),
+    Setting("logs.time_format", option("--time-format", "For times such as 01/02/2026: '%d/%m/%Y'.")),
+    Setting(
+        "logs.keep_private", flag("--keep-private", "Keep queries like e-mail addresses or phone numbers.")
     ),
     URL,
     ENCODING,
-)
-CLICK_MODEL = (
-    option("--model", "logs.model", Literal["pbm", "sdbn", "coec"], "Click model. Default: pbm or coec."),
-    option("--prior", "logs.prior", float, "Weight of the prior, in looks. Default: 2."),
-    option("--min-evidence", "logs.min_evidence", float, "Looks or clicks that a pair needs. Default: 5."),
 )

@@ -4,12 +4,11 @@ import logging
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from sidecar.cli.streams import show
-from sidecar.errors import SettingsError, SidecarError
+from sidecar.errors import SettingsError
 from sidecar.formats.io.guard import check_writable
 from sidecar.formats.io.text import write_text
 from sidecar.reports.blocks import Report
@@ -57,14 +56,10 @@ class Outputs:
         if report.sentence and self._wanted[0] != ("table", None):
             logging.getLogger(__name__).info(report.sentence)
 
-    def replace_stale(self, command: str, cause: str) -> None:
-        """Replace each report that an earlier run left by one that says that this run failed."""
-        for format, path, stamp in self._earlier:
-            if _stamp(path) == stamp:
-                from sidecar.reports.failure import FailureReport
-
-                with suppress(SidecarError):
-                    emit(FailureReport(command, cause, datetime.now(UTC)), format, path)
+    @property
+    def stale(self) -> list[tuple[str, Path]]:
+        """The reports that an earlier run left, and that this one has not replaced."""
+        return [(format, path) for format, path, stamp in self._earlier if _stamp(path) == stamp]
 
     def _format_of(self, path: Path | None) -> str:
         return self._formats.get(path.suffix.lower(), "") if path else ""

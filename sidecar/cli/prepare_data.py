@@ -1,12 +1,14 @@
 """The commands that prepare queries and judgments."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Literal
 
-from typer import Argument, Context, Exit, Option
+from click import Choice
 
 from sidecar.cli import options
 from sidecar.cli.command import TEXT, command
+from sidecar.cli.options import CONFIG, SEED, Setting, argument, option, path
 from sidecar.cli.streams import show
 from sidecar.errors import SettingsError
 from sidecar.reports.blocks import Report
@@ -15,36 +17,51 @@ if TYPE_CHECKING:
     from sidecar.project.project import Project
 
 
-@command(*options.LOGS, *options.CLICK_MODEL, formats=(*TEXT, "csv"))
+@command(
+    *options.LOGS,
+    path("--output -o", "Write judgments to this file."),
+    path("--judgments", "People's judgments to merge. Theirs win.", multiple=True),
+    path("--queries", "Judge only the queries of this file."),
+    option("--feedback", "Instead, test on later sessions the clicks of earlier ones.", metavar="SYSTEM"),
+    Setting(
+        "logs.model",
+        option("--model", "Click model. Default: pbm or coec.", type=Choice(["pbm", "sdbn", "coec"])),
+    ),
+    Setting("logs.prior", option("--prior", "Weight of the prior, in looks. Default: 2.", type=float)),
+    Setting(
+        "logs.min_evidence",
+        option("--min-evidence", "Looks or clicks that a pair needs. Default: 5.", type=float),
+    ),
+    CONFIG,
+    formats=(*TEXT, "csv"),
+)
 def clicks(
     project: "Project",
-    output: Annotated[Path | None, Option("--output", "-o", help="Write judgments to this file.")] = None,
-    judgments: Annotated[list[Path] | None, Option(help="People's judgments to merge. Theirs win.")] = None,
-    queries: Annotated[Path | None, Option(help="Judge only the queries of this file.")] = None,
-    feedback: Annotated[
-        str | None,
-        Option(metavar="SYSTEM", help="Instead, test on later sessions the clicks of earlier ones."),
-    ] = None,
+    output: Path | None,
+    judgments: Sequence[Path],
+    queries: Path | None,
+    feedback: str | None,
 ) -> Report:
     """Infer judgments and usability figures from interaction logs."""
     from sidecar.experiments.clicks import study_clicks, try_feedback
     from sidecar.reports.comparison import ComparisonReport
 
     if feedback is None:
-        project = project.overridden({"judgments": judgments, "queries": queries})
+        project = project.overridden({"judgments": list(judgments) or None, "queries": queries})
         return study_clicks(project, output, merge=bool(judgments), only_listed=bool(queries))
     if output or judgments or queries:
         raise SettingsError("--feedback writes no judgments: leave out --output, --judgments and --queries")
     return ComparisonReport(try_feedback(project, feedback))
 
 
-@command(*options.LOGS)
-def sample(
-    project: "Project",
-    output: Annotated[Path | None, Option("--output", "-o", help="Write the queries to this file.")] = None,
-    size: Annotated[int, Option("--size", "-n", help="How many queries to draw.")] = 300,
-    seed: Annotated[int, Option(min=0, help="The same seed draws the same queries.")] = 0,
-) -> None:
+@command(
+    *options.LOGS,
+    path("--output -o", "Write the queries to this file."),
+    option("--size -n", "How many queries to draw.", type=int, default=300),
+    option("--seed", "The same seed draws the same queries.", type=SEED, default=0),
+    CONFIG,
+)
+def sample(project: "Project", output: Path | None, size: int, seed: int) -> None:
     """Draw a weighted query set from a log, across its head, torso and tail."""
     from msgspec.json import Encoder
 
@@ -61,30 +78,34 @@ def sample(
         show(Encoder().encode_lines(records).decode())
 
 
-def _list_formats(context: Context, asked: bool) -> None:
-    if asked and not context.resilient_parsing:
-        from sidecar.experiments.convert import describe_formats
+def _formats() -> None:
+    from sidecar.experiments.convert import describe_formats
 
-        show(describe_formats() + "\n")
-        raise Exit
+    show(describe_formats() + "\n")
 
 
-@command(options.QUERIES, options.FROM_FORMAT, *options.TABLES, config=False)
+@command(
+    argument("source", "Judgments, queries or a run, in any format.", type=Path, metavar="IN"),
+    argument("output", "The file to write. Its extension sets the format.", type=Path, metavar="OUT"),
+    Setting("files.format", option("--from", "IN's format, if it is not recognised.", metavar="FORMAT")),
+    option("--to", "OUT's format, such as quepid.", metavar="FORMAT"),
+    option(
+        "--as kind",
+        "What to take from IN, if its columns do not say.",
+        type=Choice(["judgments", "queries", "run"]),
+    ),
+    option("--index", "The index that rank-eval and rre files name."),
+    options.listing("--formats", "List the formats and exit.", _formats),
+    options.QUERIES,
+    *options.TABLES,
+)
 def convert(
     project: "Project",
-    source: Annotated[Path, Argument(metavar="IN", help="Judgments, queries or a run, in any format.")],
-    output: Annotated[
-        Path, Argument(metavar="OUT", help="The file to write. Its extension sets the format.")
-    ],
-    to: Annotated[str | None, Option(metavar="FORMAT", help="OUT's format, such as quepid.")] = None,
-    kind: Annotated[
-        Literal["judgments", "queries", "run"] | None,
-        Option("--as", help="What to take from IN, if its columns do not say."),
-    ] = None,
-    index: Annotated[str | None, Option(help="The index that rank-eval and rre files name.")] = None,
-    formats: Annotated[
-        bool, Option("--formats", callback=_list_formats, is_eager=True, help="List the formats and exit.")
-    ] = False,
+    source: Path,
+    output: Path,
+    to: str | None,
+    kind: Literal["judgments", "queries", "run"] | None,
+    index: str | None,
 ) -> None:
     """Rewrite judgments, queries or a run in another format."""
     from sidecar.experiments.convert import convert

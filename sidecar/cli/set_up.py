@@ -1,12 +1,12 @@
 """The commands that set a project up."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
-
-from typer import Argument, Option
+from typing import TYPE_CHECKING
 
 from sidecar.cli import options
 from sidecar.cli.command import TEXT, command
+from sidecar.cli.options import CONFIG, COUNT, OUTPUT, Setting, argument, flag, option, path
 from sidecar.cli.streams import show
 from sidecar.reports.blocks import Report
 
@@ -14,22 +14,24 @@ if TYPE_CHECKING:
     from sidecar.project.project import Project
 
 
-CONNECTION = (
+@command(
+    option("--index", "Index, alias or pattern. Default: the only index."),
+    path("--judgments", "Judgments file."),
+    path("--queries", "Queries file."),
+    path("--config -c", "Settings file to write.", default="sidecar.toml"),
+    flag("--replace", "Overwrite the settings and the template."),
     options.URL,
-    options.option("--cloud-id", "cluster.cloud_id", str, "Elastic Cloud id, in place of --url."),
-    options.option("--ca-file", "cluster.ca_file", Path, "Certificate of the cluster's authority."),
-    options.option("--fingerprint", "cluster.fingerprint", str, "SHA-256 fingerprint of a certificate."),
+    Setting("cluster.cloud_id", option("--cloud-id", "Elastic Cloud id, in place of --url.")),
+    Setting("cluster.ca_file", path("--ca-file", "Certificate of the cluster's authority.")),
+    Setting("cluster.fingerprint", option("--fingerprint", "SHA-256 fingerprint of a certificate.")),
 )
-
-
-@command(*CONNECTION, config=False)
 def init(
     project: "Project",
-    index: Annotated[str | None, Option(help="Index, alias or pattern. Default: the only index.")] = None,
-    judgments: Annotated[Path | None, Option(help="Judgments file.")] = None,
-    queries: Annotated[Path | None, Option(help="Queries file.")] = None,
-    config: Annotated[Path, Option("--config", "-c", help="Settings file to write.")] = Path("sidecar.toml"),
-    replace: Annotated[bool, Option("--replace", help="Overwrite the settings and the template.")] = False,
+    index: str | None,
+    judgments: Path | None,
+    queries: Path | None,
+    config: Path,
+    replace: bool,
 ) -> None:
     """Write working settings and a template for an existing index."""
     from sidecar.project.init import init
@@ -39,25 +41,27 @@ def init(
     show(f"Put your application's request in {template}, then run `sidecar doctor`.\n")
 
 
-@command(*options.SOURCES, formats=TEXT)
-def doctor(
-    project: "Project", systems: Annotated[list[str] | None, Argument(help="Default: every system.")] = None
-) -> Report:
+@command(
+    argument("systems", "Default: every system.", nargs=-1), *options.SOURCES, CONFIG, OUTPUT, formats=TEXT
+)
+def doctor(project: "Project", systems: Sequence[str]) -> Report:
     """Check the connection, privileges, fields, templates, term vectors and judged documents."""
     from sidecar.project.doctor import doctor
     from sidecar.project.findings import FindingsReport
 
-    return FindingsReport(doctor(project, systems or ()))
+    return FindingsReport(doctor(project, systems))
 
 
-@command(options.URL, options.ENCODING)
-def load(
-    project: "Project",
-    source: Annotated[Path, Argument(help="A BEIR folder, or a JSON Lines or CSV file of documents.")],
-    index: Annotated[str, Option(help="Name of the new index.")],
-    replace: Annotated[bool, Option("--replace", help="Delete an index of that name first.")] = False,
-    shards: Annotated[int, Option(min=1, help="Number of primary shards.")] = 1,
-) -> None:
+@command(
+    argument("source", "A BEIR folder, or a JSON Lines or CSV file of documents.", type=Path),
+    option("--index", "Name of the new index.", required=True),
+    flag("--replace", "Delete an index of that name first."),
+    option("--shards", "Number of primary shards.", type=COUNT, default=1),
+    options.URL,
+    options.ENCODING,
+    CONFIG,
+)
+def load(project: "Project", source: Path, index: str, replace: bool, shards: int) -> None:
     """Index a collection, for trials and tests."""
     from sidecar.sandbox.load import load
 

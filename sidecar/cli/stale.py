@@ -1,58 +1,55 @@
-"""No report of an earlier run stays in place when a command fails."""
+"""No report of an earlier run stays in place when a command fails, and no input is replaced by one."""
 
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from typer import Exit
-from typer.core import TyperCommand
+from click import ClickException
+from click.exceptions import Exit
 
-from sidecar.cli.command import protect_arguments
+from sidecar.cli.output import Outputs, emit
 from sidecar.errors import SidecarError
 from sidecar.formats.io.guard import protect
 from sidecar.formats.io.text import read_text
 from sidecar.masking import masked
 
+WRITTEN = ("output", "report", "unjudged", "synonyms", "disputes", "export")
 
-class Command(TyperCommand):
-    """A command that leaves no earlier report in place when it fails, even on its options."""
 
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        if not ctx.resilient_parsing:
-            lenient = self.make_context(
-                self.name, list(args), resilient_parsing=True, ignore_unknown_options=True
-            )
-            self._arguments = lenient.params
-        with self._replacing_stale_reports(not ctx.resilient_parsing):
-            return super().parse_args(ctx, args)
+@contextmanager
+def replacing_stale_reports(
+    command: str | None, outputs: Outputs, arguments: Mapping[str, Any]
+) -> Iterator[None]:
+    """If the block fails, each earlier report is replaced by one that says so."""
+    try:
+        yield
+    except Exit:
+        raise
+    except BaseException as error:
+        for format, path in outputs.stale:
+            from sidecar.reports.failure import FailureReport
 
-    def invoke(self, ctx: Any) -> Any:
-        with self._replacing_stale_reports(True):
-            return super().invoke(ctx)
+            _protect_inputs(arguments)
+            with suppress(SidecarError):
+                emit(FailureReport(command or "", _cause(error), datetime.now(UTC)), format, path)
+        raise
 
-    @contextmanager
-    def _replacing_stale_reports(self, active: bool) -> Iterator[None]:
-        outputs_of = getattr(self.callback, "outputs_of", None)
-        if not (active and outputs_of):
-            yield
-            return
-        outputs = outputs_of(self._arguments)
-        try:
-            yield
-        except Exit:
-            raise
-        except BaseException as error:
-            _protect_inputs(self._arguments)
-            outputs.replace_stale(self.name, _cause(error))
-            raise
+
+def protect_arguments(arguments: Mapping[str, Any]) -> None:
+    """Protect the files that a command was given, before it has read them."""
+    for name, value in arguments.items():
+        if value and name not in WRITTEN:
+            for path in value if isinstance(value, tuple) else [value]:
+                protect(Path(str(path)))
 
 
 def _cause(error: BaseException) -> str:
     if isinstance(error, SidecarError):
         return str(error)
-    if hasattr(error, "format_message"):  # an error of usage
+    if isinstance(error, ClickException):
         return masked(error.format_message())
     return "it was interrupted" if isinstance(error, KeyboardInterrupt) else "see its messages for the cause"
 

@@ -23,7 +23,6 @@ url, index, systems, *start_up = sys.argv[1:]
 if start_up:
     from sidecar.cli import app
     app.prepare_process()
-    app.build_app(["gate"])
     import sidecar.experiments.gate, sidecar.reports.verdict, sidecar.systems.build
 ratings = {}
 for row in csv.DictReader(open("judgments.csv", encoding="utf-8-sig")):

@@ -3,6 +3,8 @@ import sys
 
 import pytest
 
+from sidecar.cli.app import app
+
 HEAVY = {"elasticsearch", "fastapi", "jinja2", "numpy", "optuna", "polars"}
 
 
@@ -15,7 +17,7 @@ def test_help_imports_nothing_heavy():
     command = [sys.executable, "-X", "importtime", "-m", "sidecar", "--help"]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert "typer" in imported and not imported & HEAVY
+    assert "click" in imported and not imported & HEAVY
 
 
 @pytest.mark.parametrize("bug", [ZeroDivisionError, BaseException, BrokenPipeError(32, "closed")])
@@ -50,3 +52,16 @@ def test_a_closed_pipe_leaves_the_exit_code_alone(spawn, files):
     process.stdout.close()
     assert process.wait() == 3
     process.stdout = None
+
+
+@pytest.mark.parametrize("asked", ["-h", "--help"])
+@pytest.mark.parametrize("name", app.commands)
+def test_each_command_shows_its_help(cli, name, asked):
+    done = cli(name, asked)
+    assert (done.code, done.err) == (0, "")
+    assert done.out.startswith(f"Usage: sidecar {name} ")
+
+
+def test_wrong_usage_is_one_line_that_points_to_the_help(cli):
+    cli("evaluate", "--metrik", "AP").assert_refused("--metrik", "--metric", "`sidecar evaluate --help`")
+    cli("evaluat").assert_refused("'evaluat'", "`sidecar --help`")

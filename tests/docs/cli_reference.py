@@ -1,10 +1,8 @@
 """Prints docs/cli.md: `python -m tests.docs.cli_reference > docs/cli.md`."""
 
-from typing import Literal, get_args, get_origin
+from click import Argument, Choice
 
-from typer.main import get_command
-
-from sidecar.cli.app import build_app
+from sidecar.cli.app import app
 
 INTRODUCTION = """# Commands
 
@@ -15,7 +13,7 @@ Options take the place of [settings](settings.md), where the exit codes are list
 
 
 def commands():
-    return get_command(build_app()).commands
+    return app.commands
 
 
 def reference():
@@ -29,19 +27,17 @@ def _section(command):
 
 
 def _usage(param):
-    if param.param_type_name == "argument":
-        name = param.name.upper() + ("..." if param.nargs == -1 else "")
-        return name if param.required else f"[{name}]"
-    return ", ".join(param.opts) + ("" if param.is_flag else f" {param.metavar or param.name.upper()}")
+    if isinstance(param, Argument):
+        name = param.name.upper() if param.required else f"[{param.name.upper()}]"
+        return param.metavar or name + ("..." if param.nargs == -1 else "")
+    return ", ".join(param.opts) + ("" if param.is_flag else f" {param.metavar or param.opts[0][2:].upper()}")
 
 
 def _meaning(param):
     parts = [param.help]
-    annotation = param.type_descriptor.annotation
-    literals = [kind for kind in (annotation, *get_args(annotation)) if get_origin(kind) is Literal]
-    if choices := [choice for literal in literals for choice in get_args(literal)]:
-        parts.append(f"One of {', '.join(choices)}.")
-    if param.default is not None and param.default is not False:
+    if isinstance(param.type, Choice):
+        parts.append(f"One of {', '.join(param.type.choices)}.")
+    if type(param.default) in (str, int):
         parts.append(f"Default: {param.default}.")
     return " ".join(parts).replace("|", r"\|")
 
