@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Mapping
 from copy import copy
-from typing import Any, Self, TypeAlias, TypeVar
-from urllib.parse import quote
+from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypeVar
+from urllib.parse import quote, urlencode
 
 import msgspec
-from elastic_transport import ConnectionTimeout, TlsError, TransportError
-from elasticsearch import ApiError, Elasticsearch
+from elastic_transport import ConnectionTimeout, HttpHeaders, TlsError, TransportError
 
 from sidecar.cluster.transport import nodes as transport
 from sidecar.cluster.transport.failures import TransientError, http_failure, refuses_option
@@ -16,30 +15,39 @@ from sidecar.cluster.transport.throttle import Throttle
 from sidecar.errors import ClusterError
 from sidecar.masking import keep_secrets_among
 
+if TYPE_CHECKING:
+    from elasticsearch import Elasticsearch
+
 T = TypeVar("T")
-Client: TypeAlias = Elasticsearch
+Client: TypeAlias = "Elasticsearch"
 Params: TypeAlias = Mapping[str, Any]
 
 ANY_JSON: msgspec.json.Decoder[Any] = msgspec.json.Decoder()
+OWN_HEADERS = {"user-agent": "relevance-sidecar", "x-opaque-id": "relevance-sidecar"}
+GATEWAY_FAILURES = (502, 503, 504)
 
 
 def path_of(*parts: str) -> str:
     return "".join(f"/{quote(part, safe=',*')}" for part in parts)
 
 
+def _query_string(params: Params) -> str:
+    words = {name: str(value).lower() if isinstance(value, bool) else value for name, value in params.items()}
+    return urlencode(words, safe=",*", quote_via=quote)
+
+
 class Cluster:
-    def __init__(self, settings: ClusterSettings, client: Client | None = None) -> None:
+    def __init__(self, settings: ClusterSettings, client: "Client | None" = None) -> None:
         if client is None:
-            client = transport.connect(settings)
+            self._nodes = transport.connect(settings)
             self._headers = settings.headers | secret_headers(settings, settings.url)
         else:
-            client, self._headers = transport.adopt(client)
+            self._nodes, self._headers = transport.adopt(client)
             keep_secrets_among(self._headers.items())
-        self._client = client.options(request_timeout=settings.timeout, opaque_id="relevance-sidecar")
         self.settings = settings
         self.throttle = Throttle(settings)
         self._refused_options: set[str] = set()
-        self.url = public_url(next(iter(client.transport.node_pool.all())).base_url)
+        self.url = public_url(next(iter(self._nodes.all())).base_url)
 
     def with_headers(self, headers: Mapping[str, str]) -> Self:
         """The same connections and throttle, with these headers in place of the cluster's own."""
@@ -64,19 +72,25 @@ class Cluster:
         content_type: str = transport.JSON,
     ) -> bytes:
         """Send one request once, and return the body of a 2xx reply."""
-        headers = self._headers | ({"content-type": content_type} if body else {})
+        headers = HttpHeaders(OWN_HEADERS | self._headers | {"accept": transport.JSON})
+        if body:
+            headers["content-type"] = content_type
+        target = f"{path}?{_query_string(params)}" if params else path
+        node = self._nodes.get()
         try:
-            reply = self._client.perform_request(method, path, params=params, headers=headers, body=body)
-        except ApiError as error:
-            self.throttle.has_answered = True
-            refusal = http_failure(
-                error.meta.status, error.body or b"", error.meta.headers.get("retry-after")
-            )
-            raise refusal.after(f"{self.url} answered ") from None
+            meta, reply = node.perform_request(method, target, body, headers, self.settings.timeout)
         except TransportError as error:
+            self._nodes.mark_dead(node)
             raise self._unreachable(error) from None
         self.throttle.has_answered = True
-        return reply.body or b""
+        if meta.status in GATEWAY_FAILURES:
+            self._nodes.mark_dead(node)
+        else:
+            self._nodes.mark_live(node)
+        if not 200 <= meta.status < 300:
+            refusal = http_failure(meta.status, reply, meta.headers.get("retry-after"))
+            raise refusal.after(f"{self.url} answered ")
+        return reply
 
     def with_option(self, option: str, send: Callable[[bool], T]) -> T:
         """Call `send`, telling it whether to add an option that only keeps results the same from run to run.

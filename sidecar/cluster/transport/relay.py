@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple, Self
 
 import msgspec
-from elastic_transport import ConnectionTimeout, HttpHeaders, TransportError, Urllib3HttpNode
+from elastic_transport import ConnectionTimeout, HttpHeaders, TransportError
 from msgspec.structs import replace
 
 from sidecar.cluster.transport import nodes as transport
@@ -75,8 +75,7 @@ class Relay:
     """Sends bytes once, and returns whatever the cluster answers."""
 
     def __init__(self, settings: ClusterSettings) -> None:
-        [node] = transport.connect(anonymous(settings)).transport.node_pool.all()
-        self._node = Urllib3HttpNode(node.config)
+        self._node = transport.connect(anonymous(settings)).get()
         self._timeout = settings.timeout
 
     def post(self, path: str, body: bytes, headers: Mapping[str, str]) -> RawReply:

@@ -144,5 +144,5 @@ def test_tls(cli, configure, engine_url, authority):
 
 def test_a_cloud_id_names_its_host():
     cloud_id = "shop:" + b64encode(b"cloud.example:443$search$kibana").decode()
-    [node] = connect(ClusterSettings(cloud_id=cloud_id)).transport.node_pool.all()
+    [node] = connect(ClusterSettings(cloud_id=cloud_id)).all()
     assert (node.scheme, node.host, node.port) == ("https", "search.cloud.example", 443)
