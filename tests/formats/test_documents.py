@@ -24,6 +24,14 @@ def test_a_gzipped_csv(encoding):
     assert list(read_documents(Path("shop.csv.gz"))) == [("007", {"SKU": "007", "title": "Café\nset"})]
 
 
+def test_a_json_list(write):
+    path = write("shop.json", '[\n  {"id": 7, "tags": ["a"]},\n  {"title": "tea"}\n]')
+    documents = read_documents(path)
+    assert next(documents) == ("7", {"id": 7, "tags": ["a"]})
+    with pytest.raises(InputError, match="entry 2: the document has no id"):
+        next(documents)
+
+
 def test_the_id_column_can_be_named(write):
     path = write("shop.jsonl", '{"id": 1, "ean": "40"}\n')
     assert next(read_documents(path, FileOptions(columns={"doc_id": "ean"})))[0] == "40"

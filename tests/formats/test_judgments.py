@@ -1,5 +1,6 @@
 import gzip
 import logging
+from datetime import timedelta
 from pathlib import Path
 
 import polars as pl
@@ -224,6 +225,12 @@ def test_parquet_as_pandas_writes_it():
     frame = pl.DataFrame({"qid": [1, 1], "docno": [420.0, 7.0], "label": [2.0, float("nan")]})
     frame.write_parquet("judgments.parquet")
     assert read_judgments(Path("judgments.parquet")).grades.rows() == [("1", "420", 2)]
+
+
+def test_parquet_with_text_as_bytes_and_a_duration():
+    columns = {"query": [b"caf\xc3\xa9"], "docid": [b"SKU-1"], "rating": [2], "took": [timedelta(seconds=3)]}
+    pl.DataFrame(columns | {"picture": [b"\xff"]}).write_parquet("judgments.parquet")
+    assert read_judgments(Path("judgments.parquet")).grades.rows() == [("café", "SKU-1", 2)]
 
 
 def test_grades_under_a_text_move_to_the_ids_that_have_it():

@@ -13,6 +13,7 @@ from sidecar.formats.io import text
 from sidecar.formats.readers import read_table
 from sidecar.formats.runs import read_run
 from sidecar.formats.tables.records import is_too_deep
+from sidecar.formats.tables.source import MAX_CELLS
 from sidecar.judgments.files import read_judgments
 
 
@@ -80,16 +81,18 @@ def test_a_small_file_reserves_little_memory(pack):
 
 
 WIDE_HEADER = ["query", "docid", "rating", *(f"c{number}" for number in range(989)), "rater"]
+ROWS = MAX_CELLS // len(WIDE_HEADER) + 500
+"""Enough for a table that wide to pass the limit on cells."""
 
 
 @pytest.mark.parametrize("query", ["q", '"q"', '"q\nr"'])
 def test_columns_that_no_row_reaches_take_no_memory(write, query):
-    rows = "".join(f"{query},{number},1\n" for number in range(20_000))
+    rows = "".join(f"{query},{number},1\n" for number in range(ROWS))
     path = write("wide.csv", ",".join(WIDE_HEADER) + "\n" + rows)
     table = read_table(path)
     assert table.frame.width < 25
     assert "rater" in table.roles
-    assert read_judgments(path).grades.height == 20_000
+    assert read_judgments(path).grades.height == ROWS
 
 
 def test_a_wide_table_keeps_every_filled_cell(write):
@@ -98,19 +101,19 @@ def test_a_wide_table_keeps_every_filled_cell(write):
 
 
 def sparse_csv(path):
-    path.write_text(",".join(WIDE_HEADER) + "\n" + "q,a,1\n" * 20_000 + "q,b,1" + ",x" * 990)
+    path.write_text(",".join(WIDE_HEADER) + "\n" + "q,a,1\n" * ROWS + "q,b,1" + ",x" * 990)
 
 
 def sparse_lines(path, value=1):
-    path.write_text("".join(json.dumps({number % 999: value}) + "\n" for number in range(20_000)))
+    path.write_text("".join(json.dumps({number % 999: value}) + "\n" for number in range(ROWS)))
 
 
 def sparse_list(path):
-    path.write_text(json.dumps([{number % 999: 1} for number in range(20_000)]))
+    path.write_text(json.dumps([{number % 999: 1} for number in range(ROWS)]))
 
 
 def sparse_parquet(path):
-    pl.select(pl.repeat(None, 20_000, dtype=pl.Int8).alias(name) for name in WIDE_HEADER).write_parquet(path)
+    pl.select(pl.repeat(None, ROWS, dtype=pl.Int8).alias(name) for name in WIDE_HEADER).write_parquet(path)
 
 
 def sparse_workbook(path):

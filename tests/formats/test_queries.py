@@ -73,3 +73,8 @@ def test_topics(write, content):
 def test_a_fault_is_named(write, content, message):
     with pytest.raises(InputError, match=message):
         read_queries(write("queries.csv", content))
+
+
+def test_queries_under_a_header_are_not_taken_for_qrels(write):
+    queries = read_queries(write("q.csv", "query\niphone 12 pro 256\nipad 11 pro 128\n"))
+    assert [query.text for query in queries] == ["iphone 12 pro 256", "ipad 11 pro 128"]

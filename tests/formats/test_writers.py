@@ -124,3 +124,14 @@ def test_text_in_a_csv_is_no_formula_and_reads_back(texts):
 
 def test_headers_are_guarded_and_numbers_are_not():
     assert to_csv(pl.DataFrame({"=a": ["-x"], "b": [-1.5]})) == "'=a,b\n'-x,-1.5\n"
+
+
+def test_a_very_small_weight_reads_back_from_ranklib():
+    queries = (Query("1", "tea", weight=0.00001),)
+    write_judgments(Judgments(Judgments.from_dict({"1": {"a": 1}}).grades, queries), Path("out"), "ranklib")
+    assert read_judgments(Path("out")).queries == queries
+
+
+def test_named_grades_are_written_as_numbers_and_nothing_more(write):
+    write_judgments(read_judgments(write("in.csv", "query,docid,rating\ntea,a,yes\n")), Path("out.csv"))
+    assert Path("out.csv").read_text() == "query,docid,rating\ntea,a,1\n"

@@ -125,8 +125,10 @@ def is_delimited(source: InputFile) -> bool:
 
 
 def has_header(source: InputFile) -> bool:
-    rows = (re.split(f"[{_SEPARATORS}]", line) for line in source.head[:HEADER_WITHIN] if line[0] != "#")
-    return any(known_cells(source, cells) > 1 for cells in rows)
+    top = [line for line in source.head[:HEADER_WITHIN] if not line.startswith("#")]
+    if top and _is_query_header(top[0]):
+        return True
+    return any(known_cells(source, re.split(f"[{_SEPARATORS}]", line)) > 1 for line in top)
 
 
 def to_csv(frame: pl.DataFrame, separator: str = ",") -> str:

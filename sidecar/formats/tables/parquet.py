@@ -1,8 +1,8 @@
-"""Parquet."""
+"""Parquet, and data frames in memory."""
 
 import io
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import polars as pl
 
@@ -49,7 +49,11 @@ def table_from_frame(source: InputFile, frame: pl.DataFrame, first_row: int = 1)
 
 
 def _as_text(column: pl.Series) -> pl.Series:
-    if column.dtype.is_nested() or column.dtype == pl.Binary:
+    if column.dtype == pl.Binary:
+        # Impala and older versions of Hive store text without saying that it is text.
+        with suppress(pl.exceptions.ComputeError):
+            column = column.cast(pl.String)
+    if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Duration, pl.Object):
         return pl.Series(column.name, map(to_cell, column.to_list()), pl.String)
     if column.dtype.is_float():
         # pandas turns whole numbers into floats, and blanks into NaN, as soon as one is missing.

@@ -198,7 +198,7 @@ class TextTable:
         if rows.height:
             raise self.source.error(cause.format_map(first_row(rows)), rows[LINE][0], self.unit)
 
-    def numbers(self, cells: pl.Series, lines: pl.Series, fix: str = "") -> pl.Series:
+    def numbers(self, cells: pl.Series, lines: pl.Series, fix: str = ": correct it") -> pl.Series:
         """The cells as finite numbers, null where blank. The series' name says what they are."""
         values = cells.cast(pl.Float64, strict=False)
         if values.is_finite().sum() == cells.count() and not self.decimal_comma:

@@ -12,7 +12,7 @@ from sidecar.model import Json, Judgments
 JUDGMENT = re.compile(r"\s*(\S+)\s+qid:([^\s#]++)[^#]*+(?:#\s*(?:docid\s*=\s*(\S+)|(\S+)(.*)))?")
 QUERY = re.compile(r"\s*#\s*qid:([^\s:]+):(.*)")
 _SPREADSHEET_ERROR = re.compile(r"\s*#[A-Z/0]+[!?]?\s+qid:")
-_WEIGHTED = re.compile(r"(.*)\*(\d+(?:\.\d+)?)")
+_WEIGHTED = re.compile(r"(.*)\*(\d+(?:\.\d+)?(?:e[-+]\d+)?)")
 
 
 def read(source: InputFile) -> TextTable:
