@@ -92,12 +92,8 @@ def _with_queries(judgments: Judgments, path: Path, options: FileOptions) -> Jud
     known = {query.id: query for query in (*matched.queries, *queries)}
     if {query.id for query in queries}.isdisjoint(matched.query_ids):
         raise InputError(f"{path} has none of the judged queries: give the queries of these judgments")
-    wanted = dict.fromkeys(
-        [
-            *matched.every_rating["query_id"].unique(maintain_order=True),
-            *(query.id for query in matched.queries),
-        ]
-    )
+    rated = matched.every_rating["query_id"].unique(maintain_order=True)
+    wanted = dict.fromkeys([*rated, *(query.id for query in matched.queries)])
     return replace(matched, queries=tuple(known[query_id] for query_id in wanted if query_id in known))
 
 

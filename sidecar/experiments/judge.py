@@ -65,17 +65,9 @@ def judge(
     earlier = earlier and match_queries(earlier, pool.queries)
     grading = grade(project, pool, limit, earlier)
 
-    rows = grading.judgments.every_rating.sort(PAIR)
-    if pool.sheet:
-        rows = updated(pool.sheet.every_rating, rows)
-    if earlier:
-        kept = graded(earlier.every_rating).join(rows, PAIR, "anti", maintain_order="left")
-        rows = pl.concat([rows, kept], how="diagonal_relaxed")
-    write_ratings(
-        output,
-        rows if pool.sheet else rows.sort(PAIR),
-        [*(earlier.queries if earlier else ()), *pool.queries],
-    )
+    rows = _output_rows(grading.judgments.every_rating, pool.sheet, earlier)
+    earlier_queries = earlier.queries if earlier else ()
+    write_ratings(output, rows, [*earlier_queries, *pool.queries])
     return JudgeReport(pool.pairs.height, pool.pairs["query_id"].n_unique(), grading)
 
 
@@ -138,6 +130,17 @@ def _write_blank(
     pairs = by_query(pool.pairs[:limit])
     write_sheet(output, pairs, pool.queries, pool.systems, project.settings.judge)
     return JudgeReport(pairs.height, pairs["query_id"].n_unique())
+
+
+def _output_rows(answers: pl.DataFrame, sheet: Judgments | None, earlier: Judgments | None) -> pl.DataFrame:
+    """The answers, in the sheet's rows if there is one, and the output's earlier grades for other pairs."""
+    rows = updated(sheet.every_rating, answers) if sheet else answers
+    if earlier:
+        replaced = pl.concat([answers.select(PAIR), graded(rows).select(PAIR)])
+        kept = graded(earlier.every_rating).join(replaced, PAIR, "anti", maintain_order="left")
+        rows = rows.join(kept, PAIR, "anti", maintain_order="left")
+        rows = pl.concat([rows, kept], how="diagonal_relaxed")
+    return rows if sheet else rows.sort(PAIR)
 
 
 def _without_judgments_in(project: Project, output: Path) -> Project:

@@ -8,6 +8,7 @@ import polars as pl
 
 from sidecar.errors import InputError
 from sidecar.experiments.judge import with_index
+from sidecar.formats.tables.source import extension
 from sidecar.judgments.agreement import summarise, with_rater_names
 from sidecar.judgments.files import combine, match_queries, read_judgments
 from sidecar.judgments.report import RatingsReport, listed
@@ -25,6 +26,10 @@ def ratings(
 
     `export` first brings a file up to date with the latter. `disputes` is a sheet to write.
     """
+    if disputes and extension(disputes) == ".json":
+        raise InputError(
+            f"{disputes} would be a Quepid book, which cannot settle a dispute: use .csv or .xlsx"
+        )
     if disputes:
         require_blank(disputes, project.settings.files)
     if export:

@@ -4,10 +4,10 @@ import logging
 
 import polars as pl
 
+from sidecar.formats.tables.columns import NAMED_TOP
 from sidecar.formats.tables.source import LINE, TextTable, to_numbers
 
 log = logging.getLogger(__name__)
-
 
 SCALES: tuple[dict[str, float], ...] = (
     {"relevant": 1, "not relevant": 0, "irrelevant": 0, "yes": 1, "no": 0, "true": 1, "false": 0},
@@ -17,7 +17,8 @@ SCALES: tuple[dict[str, float], ...] = (
 )
 
 
-def parse_grades(table: TextTable, rows: pl.DataFrame) -> pl.Series:
+def parse_grades(table: TextTable, rows: pl.DataFrame) -> pl.DataFrame:
+    """The rows with their grades as numbers, and with NAMED_TOP if the grades are usual names."""
     cells = rows["grade"]
     distinct = cells.drop_nulls().unique()
     names = distinct.filter(to_numbers(distinct).is_null())
@@ -25,10 +26,11 @@ def parse_grades(table: TextTable, rows: pl.DataFrame) -> pl.Series:
         scale = table.source.options.grades
         if not scale and len(names) == len(distinct):
             scale = _usual_scale(table, names)
+            rows = rows.with_columns(pl.lit(max(scale.values()), pl.Float64).alias(NAMED_TOP))
         numbers = {_fold(name): str(number) for name, number in scale.items()}
         cells = cells.replace({name: numbers.get(_fold(name), name) for name in names})
     fix = ": correct it, leave it blank if unjudged, or add NAME=NUMBER to `files.grades`"
-    return table.numbers(cells, rows[LINE], fix)
+    return rows.with_columns(table.numbers(cells, rows[LINE], fix))
 
 
 def _fold(name: str) -> str:

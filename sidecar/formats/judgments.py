@@ -7,7 +7,7 @@ import polars as pl
 
 from sidecar.formats.grades import parse_grades
 from sidecar.formats.queries import query_key
-from sidecar.formats.tables.columns import simplify
+from sidecar.formats.tables.columns import DETAIL_NAMES, find_columns, simplify
 from sidecar.formats.tables.layouts import free_name
 from sidecar.formats.tables.source import LINE, TextTable, first_row, to_numbers
 from sidecar.formats.writers import write
@@ -43,7 +43,7 @@ def ratings_in(table: TextTable) -> pl.DataFrame:
     if by_rater:
         is_unrated_pair = pl.struct(PAIR).is_first_distinct() & ~has_grade.any().over(PAIR)
         rows = rows.filter(has_grade | is_unrated_pair).with_columns(pl.when(has_grade).then("rater"))
-    rows = rows.with_columns(parse_grades(table, rows), pl.lit(str(table.source.path)).alias(FILE))
+    rows = parse_grades(table, rows).with_columns(pl.lit(str(table.source.path)).alias(FILE))
     _warn_of_suspect_ids(table, rows)
     usual_rule = "quepid" if by_rater else table.raters
     if table.source.options.raters or (usual_rule != "mean" and rows["rater"].count()):
@@ -65,7 +65,12 @@ def _other_columns(table: TextTable, by_rater: list[str]) -> list[pl.Series]:
     used |= {*by_rater, roles.get("grade", roles.get("score"))}
     names = [name for name in table.header if name not in used]
     names = [name for name in names if not name.lower().startswith(("param.", "params."))]
-    return [table.frame[name].alias(free_name(name, table.header)) for name in names]
+    new_names = {name: free_name(name, table.header) for name in names}
+    for usual in DETAIL_NAMES:
+        found = find_columns(names, [usual])
+        if found and usual not in names:
+            new_names[found[0]] = usual
+    return [table.frame[name].alias(new_name) for name, new_name in new_names.items()]
 
 
 def _rater_columns(table: TextTable) -> list[str]:
@@ -79,7 +84,8 @@ def _rater_columns(table: TextTable) -> list[str]:
         raise table.source.error("it has ranks and no grades, like a run: check the order of the files")
     if "score" in table.roles:
         return []
-    others = (table.frame[name] for name in table.header if name not in table.roles.values())
+    known = {*table.roles.values(), *find_columns(table.header, DETAIL_NAMES)}
+    others = (table.frame[name] for name in table.header if name not in known)
     raters = [cells.name for cells in others if 2 * to_numbers(cells).count() > cells.count()]
     is_book = list(map(simplify, table.header[:2])) == ["query", "docid"]
     raters = [name for name in raters if is_book or any(word in name.lower() for word in _RATER_WORDS)]

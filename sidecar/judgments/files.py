@@ -62,7 +62,7 @@ def match_queries(judgments: Judgments, queries: Sequence[Query]) -> Judgments:
     """Replace each query text in the judgments by the id, or ids, of the queries with that text."""
     ids = {query.id for query in queries}
     by_text: dict[str, list[str]] = {}
-    for query in queries:
+    for query in _distinct(queries):
         by_text.setdefault(query.text, []).append(query.id)
     # TREC qrels read `red%20shoes` as `red shoes`, while a queries file keeps it as it is.
     by_text = {unquote(query.id): [query.id] for query in queries if "%" in query.id} | by_text
@@ -83,9 +83,13 @@ def merge_judgments(parts: Sequence[Judgments]) -> Judgments:
         return parts[0]
     scales = list(filter(None, map(scale_of, parts)))
     require_one_scale(scales)
-    tops = {scale.top for scale in scales}
-    if 1 in tops and max(tops) > 1:
-        log.warning("one file grades up to 1 and another up to %g: check that they use one scale", max(tops))
+    top = max((scale.top for scale in scales), default=0)
+    for scale in scales:
+        if scale.top == 1 and top > 1:
+            message = (
+                "%s has no grade above 1, so its 1 counts as 1 of %g: check that the files use one scale"
+            )
+            log.warning(message, scale.name, top)
     return combine(parts)
 
 

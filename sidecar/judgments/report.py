@@ -60,7 +60,8 @@ class RatingsReport(Report):
         ]
         yield Table("Widest disputes", ["Query", "Document", "Grades"], rows, labels=3)
         yield Line(
-            f"People differ on {counted(disputes.height, 'pair')}. --disputes FILE writes a sheet of them."
+            f"People differ on {counted(disputes.height, 'pair')}. "
+            "The option `disputes` writes them to a sheet."
         )
 
 

@@ -7,6 +7,7 @@ from math import ceil
 import polars as pl
 
 from sidecar.errors import InputError
+from sidecar.formats.tables.columns import NAMED_TOP
 from sidecar.judgments.resolve import SOURCE, graded, with_details
 from sidecar.model import FILE, Judgments
 from sidecar.wording import shorten
@@ -22,13 +23,16 @@ _REACH = pl.max_horizontal("grade", pl.col("top_grade").cast(pl.Float64, strict=
 
 @dataclass(frozen=True)
 class Scale:
-    """How the ratings of one file are graded. `example` names a pair that has the highest grade."""
+    """How the ratings of one file are graded. `example` names a pair that has the highest grade.
+
+    Where the grades are usual names, such as yes and no, `is_named` is true and `top` is certain.
+    """
 
     name: str
     top: float
     count: int
     example: str
-    is_binary: bool
+    is_named: bool
     from_clicks: bool
 
 
@@ -42,6 +46,8 @@ def scale_of(judgments: Judgments) -> Scale | None:
     if top is None or top <= 0:
         return None
     highest = rows.row(rows["grade"].arg_max() or 0, named=True)
+    named_top = highest.get(NAMED_TOP)
+    top = max(top, named_top or 0)
     from_clicks = sources == {"clicks"}
     doc_id, query_id = shorten(highest["doc_id"]), shorten(highest["query_id"])
     return Scale(
@@ -49,7 +55,7 @@ def scale_of(judgments: Judgments) -> Scale | None:
         top=max(top, USUAL_TOP_GRADE) if from_clicks else top,
         count=rows.height,
         example=f"{doc_id!r} has {highest['grade']:g} for {query_id!r}",
-        is_binary=top == 1 and not from_clicks and not rows["grade"].is_between(0, 1, "none").any(),
+        is_named=top == named_top,
         from_clicks=from_clicks,
     )
 
@@ -62,20 +68,24 @@ def top_grade(judgments: Judgments | None) -> int:
 
 def require_one_scale(scales: Sequence[Scale]) -> None:
     """Refuse files, in the order listed, of which one reaches beyond the scale of another."""
-    graded_scales = [scale for scale in scales if not scale.is_binary]
-    if not graded_scales:
+    if not scales:
         return
-    highest = max(graded_scales, key=lambda scale: scale.top)
-    for place, scale in enumerate(graded_scales):
-        comes_later = place > graded_scales.index(highest)
+    highest = max(scales, key=lambda scale: scale.top)
+    for place, scale in enumerate(scales):
+        if scale.top == highest.top:
+            continue
         is_smaller = scale.count <= highest.count
         fix = "correct the grades that are on the wrong scale"
-        if highest.top > 2 * scale.top:
+        if scale.is_named:
+            differs = True
+            fix = "give each named grade a number on the longer scale in `files.grades`"
+        elif highest.top > 2 * scale.top:
+            comes_later = place > scales.index(highest)
             differs = not (comes_later and is_smaller and scale.count < FEW_FOR_UPPER_HALF)
+            fix += f", or give {scale.name} a column top_grade of {highest.top:g} if both use that scale"
         else:
             sets_the_scale = place == 0 and not is_smaller and scale.count >= FEW_FOR_TOP_GRADE
-            differs = sets_the_scale and highest.top > scale.top
-            differs = differs and not (scale.from_clicks or highest.from_clicks)
+            differs = sets_the_scale and not (scale.from_clicks or highest.from_clicks)
             fix += f", or list {highest.name} first if both use its scale"
         if differs:
             raise InputError(

@@ -1,7 +1,6 @@
 """Sheets: files of ratings that show the documents, and whose grades may be blank."""
 
 import logging
-import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -9,8 +8,8 @@ import polars as pl
 
 from sidecar.errors import InputError
 from sidecar.formats.io.guard import check_writable, guarded, release
-from sidecar.formats.io.text import read_text, write_bytes
-from sidecar.formats.tables.columns import USUAL_NAMES
+from sidecar.formats.io.text import write_bytes
+from sidecar.formats.tables.columns import DETAIL_NAMES, USUAL_NAMES
 from sidecar.formats.tables.layouts import free_name, judgment_rows
 from sidecar.formats.tables.options import FileOptions
 from sidecar.formats.tables.records import indented
@@ -22,8 +21,11 @@ from sidecar.judgments.resolve import DETAILS
 from sidecar.judgments.settings import JudgeSettings
 from sidecar.model import GRADES, PAIR, Judgments, Query
 from sidecar.systems.base import System
+from sidecar.wording import counted
 
-_RESERVED = (*USUAL_NAMES, *DETAILS, "time", "reason", "top_grade", "fingerprint", "other_ratings")
+log = logging.getLogger(__name__)
+
+_RESERVED = (*USUAL_NAMES, *DETAIL_NAMES, "time", "reason", "fingerprint", "other_ratings")
 
 
 def field_columns(fields: Sequence[str]) -> dict[str, str]:
@@ -50,7 +52,7 @@ def documents_in(sheet: pl.DataFrame, fields: Sequence[str]) -> Documents:
     return {row["doc_id"]: {field: row.get(column) for field, column in columns.items()} for row in rows}
 
 
-def check_name(path: Path) -> None:
+def _check_name(path: Path) -> None:
     if extension(path).removeprefix(".") not in TABLES:
         endings = ", ".join(f".{name}" for name in TABLES)
         raise InputError(f"cannot write a sheet to {path}: end its name in one of {endings}")
@@ -58,13 +60,11 @@ def check_name(path: Path) -> None:
 
 def existing_ratings(path: Path, options: FileOptions) -> Judgments | None:
     """What a file that is about to be written holds now. Anything but ratings is refused."""
-    check_name(path)
+    _check_name(path)
     if not (path.is_file() and path.stat().st_size):
         return None
     try:
         with guarded():
-            if _is_blank_book(path):
-                return None
             return read_sheet(path, options)
     except InputError as error:
         raise InputError(
@@ -107,8 +107,8 @@ def write_sheet(
         write_bytes(path, _quepid_book(_rows(blank, queries), field_columns(settings.fields)))
     else:
         write_ratings(path, blank, queries)
-    logging.getLogger(__name__).info(
-        "wrote %s results to %s: grade them, and add the file to the judgments", f"{pairs.height:,}", path
+    log.info(
+        "wrote %s to %s: grade them, and add the file to the judgments", counted(pairs.height, "result"), path
     )
 
 
@@ -135,9 +135,3 @@ def _quepid_book(sheet: pl.DataFrame, fields: dict[str, str]) -> bytes:
         judgements=[],
     )
     return indented({"name": "Unjudged results", "query_doc_pairs": pairs.to_dicts()})
-
-
-def _is_blank_book(path: Path) -> bool:
-    """A book in which nobody has judged has no grade column, so it cannot be read as ratings."""
-    book = read_text(path) if extension(path) == ".json" else ""
-    return '"query_doc_pairs":' in book and not re.search(r'"judgements":\s*\[\s*\{', book)

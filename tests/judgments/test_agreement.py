@@ -88,6 +88,7 @@ def test_a_filled_sheet_of_disputes_settles_them(cli, sheets):
     assert [one["doc_id"] for one in result["disputes"]] == ["c"]
     assert len(result["agreement"]) == 3
     cli("ratings", *sheets, "--disputes", "disputes.csv").assert_refused("not a blank sheet")
+    cli("ratings", *sheets, "--disputes", "disputes.json").assert_refused("cannot settle")
 
 
 def test_one_rater_has_no_agreement_and_no_dispute(cli, sheets):

@@ -69,6 +69,10 @@ def test_a_book_keeps_quepids_rule_beside_another_file(merged):
         ([0, 1, 2] * 40, [3], (2, 3)),
         ([0, 5, 10] * 40, [0, 1, 2] * 20, (2, 10)),
         ([0, 0.1, 1], [0, 3], (1, 3)),
+        ([0, 1, 2, 3] * 30, [0, 1] * 100, (1, 3)),
+        ([0, 1] * 100, [0, 1, 2, 3], (1, 3)),
+        ([0, 1, 2, 3] * 30, ["yes", "no"], (1, 3)),
+        (["Exact", "Substitute"], ["Exact", "Irrelevant"], (2, 3)),
     ],
 )
 def test_two_scales_are_refused_by_name(merged, first, second, tops):
@@ -86,12 +90,14 @@ def test_two_scales_are_refused_by_name(merged, first, second, tops):
         ([0, 1, 2, 3] * 5, [0, 1, 2] * 100),
         ([0, 1, 2] * 10, [0, 1, 3] * 10),
         ([0, 5, 10] * 40, [0, 3], [10]),
-        ([0, 1, 2, 3] * 30, [0, 1] * 100),
-        ([0, 1] * 100, [0, 1, 2, 3]),
+        ([0, 1, 2, 3] * 30, [0, 1] * 10),
+        ([0, 1] * 100, ["yes", "no"]),
+        ([0, 1, 2, 3], ["no"]),
+        (["Partial", "Irrelevant"] * 30, ["Exact", "Partial"]),
         ([0, 1, 2, 3], [0, 0]),
     ],
 )
-def test_a_file_that_lacks_the_top_grade_or_is_binary_is_on_the_scale(merged, files):
+def test_a_file_that_lacks_the_top_grade_is_on_the_scale(merged, files):
     judgments = merged(*(graded(grades, f"{place}-") for place, grades in enumerate(files)))
     assert judgments.grades.height == sum(map(len, files))
 
@@ -99,6 +105,16 @@ def test_a_file_that_lacks_the_top_grade_or_is_binary_is_on_the_scale(merged, fi
 def test_a_strict_model_is_on_the_scale_that_it_was_given(merged):
     model = "query,docid,rating,source,top_grade\n" + "".join(f"q,m{n},2,model,10\n" for n in range(60))
     assert merged(graded([0, 10], "a"), model).grades.height == 62
+
+
+@pytest.mark.parametrize("header", ["query,docid,rating,top_grade", "query,docid,Ann,Top Grade"])
+def test_a_file_of_low_grades_can_state_its_scale(merged, header):
+    low = header + "".join(f"\nq,b{n},1,3" for n in range(60))
+    assert merged(low, graded([3], "a")).grades["grade"].to_list() == [1] * 60 + [3]
+
+
+def test_a_settled_rating_counts_whatever_the_case_of_the_header(merged):
+    assert merged(HEADER.upper() + "q,d,3,ann,,yes\nq,d,0,bo,,\n").grades.rows() == [("q", "d", 3)]
 
 
 def test_a_score_is_refused_and_the_mistyped_pair_is_named(cli, write):

@@ -27,6 +27,11 @@ USUAL_NAMES = {
 _LOOSE_IDS = "id topic number num"
 _LOOSE_TEXTS = "text queries keywords keyword question q search term"
 
+DETAIL_NAMES = ("settled", "merge_rule", "top_grade", "draw")
+"""The further columns of ratings that change a result."""
+NAMED_TOP = "__named_top__"
+"""Where the grades of a file are usual names, this column of its ratings has the top of their scale."""
+
 
 def simplify(name: str) -> str:
     """A column's name without its case, spaces and punctuation."""

@@ -6,7 +6,7 @@ from math import floor
 import polars as pl
 
 from sidecar.errors import InputError
-from sidecar.formats.tables.columns import find_roles, simplify
+from sidecar.formats.tables.columns import NAMED_TOP, find_roles, simplify
 from sidecar.formats.tables.records import to_cell
 from sidecar.formats.tables.source import LINE
 from sidecar.model import FILE, Json, Judgments, Query, Run
@@ -21,7 +21,8 @@ def free_name(name: str, taken: Collection[str], reserved: Collection[str] = ())
     """
     roles = find_roles([name, *_RATING_COLUMNS], {})
     plays = {role for role, column in roles.items() if simplify(column) == simplify(name)}
-    if plays.isdisjoint([*_RATING_COLUMNS, "doc_id", "grade", *reserved]) and name not in reserved:
+    is_reserved = simplify(name) in map(simplify, reserved)
+    if plays.isdisjoint([*_RATING_COLUMNS, "doc_id", "grade", *reserved]) and not is_reserved:
         return name
     name = f"other_{name}"
     while name in taken:
@@ -94,7 +95,7 @@ def judgment_rows(judgments: Judgments) -> pl.DataFrame:
     """One row for each rating, and one for each query without any, with Quepid's column names."""
     queries = _query_columns(judgments.queries)
     queries = queries.drop(name for name in ("params", "tags") if not queries[name].count())
-    ratings = _plain(judgments.every_rating).drop(LINE, FILE, strict=False)
+    ratings = _plain(judgments.every_rating).drop(LINE, FILE, NAMED_TOP, strict=False)
     # Where such a column describes the queries, they have it already. Otherwise it describes the documents.
     roles = find_roles([*_RATING_COLUMNS, *ratings.columns], {})
     for role in roles.keys() & {"params", "tags", "weight"}:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from sidecar.formats.tables import delimited
 from sidecar.formats.tables.layouts import by_text
 from sidecar.formats.tables.records import decode_json, entries, indented, table_from_records
-from sidecar.formats.tables.source import InputFile, TextTable
+from sidecar.formats.tables.source import LINE, InputFile, TextTable, text_schema
 from sidecar.model import Json, Judgments
 
 CSV_HEADERS = ("Team Name,Case Name,", "Snapshot Name,Snapshot Time,")
@@ -16,11 +16,16 @@ _CELL = re.compile(r'"(?:[^"]|"")*+"(?=,|\r?$)|([^,\r\n]+)', re.M)
 
 def read_json(source: InputFile) -> TextTable:
     listed = entries(source, decode_json(source), "query_doc_pairs", "queries")
+    if not listed:
+        return TextTable(source, text_schema(["query", "doc_id", "rating"]).to_frame().with_row_index(LINE))
     return replace(table_from_records(source, enumerate(map(_record, listed), 1)), raters="quepid")
 
 
 def _record(entry: Json) -> Json:
     record = {key: entry[key] for key in _KEPT if key in entry}
+    if "doc_id" in record:
+        # A book in which nobody has judged yet is a blank sheet.
+        record["rating"] = None
     if isinstance(votes := record.get("judgements"), list):
         # A book has one rating for each rater, but names only those who were signed in.
         votes = [vote for vote in votes if isinstance(vote, dict)]

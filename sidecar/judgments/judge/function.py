@@ -60,8 +60,8 @@ def _version(settings: JudgeSettings) -> object:
     """
     if settings.model:
         return settings.model
-    if isinstance(settings.function, str) and (
-        file := sys.modules[settings.function.partition(":")[0]].__file__
-    ):
-        return read_bytes(Path(file))
+    if isinstance(settings.function, str):
+        module = sys.modules[settings.function.partition(":")[0]]
+        if module.__file__:
+            return read_bytes(Path(module.__file__))
     return uuid4()

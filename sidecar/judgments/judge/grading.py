@@ -171,15 +171,8 @@ class Grader:
         rows = []
         for pair, question in questions.items():
             answer = self._answers[question.fingerprint]
-            rows.append(
-                (
-                    *pair,
-                    answer.grade,
-                    answer.reason,
-                    answer.time,
-                    None if answer.refused else answer.fingerprint,
-                )
-            )
+            fingerprint = None if answer.refused else answer.fingerprint
+            rows.append((*pair, answer.grade, answer.reason, answer.time, fingerprint))
         return pl.DataFrame(rows, _ANSWERED, orient="row")
 
     def _stop_if_all_refused(self, enough: int) -> None:

@@ -173,6 +173,22 @@ def test_a_sheet_is_filled_in_place_and_keeps_what_people_wrote(cli, shop, write
     ]
 
 
+def test_a_blank_quepid_book_can_be_written_again_and_filled(cli, shop):
+    shop()
+    assert [cli("judge", "--output", "book.json", "--limit", 1).code for _ in range(2)] == [0, 0]
+    shop("[2] * len(documents)")
+    assert cli(*JUDGE, "--fill", "book.json").json["graded"] == 1
+    assert read_judgments(Path("out.csv")).grades.rows() == [("q5", "DESK-0", 2, "model")]
+
+
+def test_filling_keeps_the_earlier_grade_of_a_pair_that_is_not_asked_again(cli, shop, write):
+    shop(BY_RATING)
+    write("sheet.csv", "query,docid,rating\nmug,MUG-5,\nmug,MUG-7,\n")
+    write("out.csv", "query,docid,rating,rater,source\nmug,MUG-5,0,old,model\nmug,MUG-7,0,old,model\n")
+    assert cli(*JUDGE, "--fill", "sheet.csv", "--limit", 1).json["over_limit"] == 1
+    assert [(row["docid"], row["rating"]) for row in rows_of("out.csv")] == [("MUG-5", "2"), ("MUG-7", "0")]
+
+
 def test_saved_runs_are_pooled_and_a_project_needs_no_judgments(cli, shop, write):
     shop(BY_RATING, judgments="")
     result = cli(*JUDGE, write("run.csv", "query,docid,rank\nq1,LAMP-2,1\nq1,LAMP-4,2\n"), "--top", 1).json
