@@ -1,5 +1,6 @@
 """One search for a caller of the service: passed through or, where it asks, expanded first."""
 
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from hashlib import sha256
@@ -10,6 +11,7 @@ import msgspec
 from msgspec import Meta, Raw
 from msgspec.structs import replace
 
+from sidecar.cluster.clauses import as_list
 from sidecar.cluster.ids import ENGINE_ID, IdReader
 from sidecar.cluster.search import Target
 from sidecar.cluster.transport.client import path_of
@@ -111,16 +113,33 @@ class SearchProxy:
         target = Target(self._cluster.acting_for(caller.headers, caller.params), caller.index)
         cache = self._cache.for_caller(sha256(msgspec.json.encode(caller.credentials)).digest())
         ids = IdReader(options.id_field)
-        # A pipeline may filter, so the search for feedback documents must pass through it too.
-        pipeline = {key: value for key, value in caller.params.items() if key == "search_pipeline"}
-        expanded = Expanded(request | pipeline)
+        from_url = _ranking_in_url(caller.params, request)
+        expanded = Expanded(request | from_url)
         if not (marks and searches_only_vectors(request, options.text)):
             expander = Expander(target, options, cache, ids)
             expanded = expander.expand(FeedbackRequest(expanded.request, options.text, marks))
         moved = move_vectors(target, ids, expanded.request, marks)
         ignored = sorted({*expanded.ignored, *moved.ignored})
-        own = {key: part for key, part in moved.request.items() if key in request}
+        # The URL goes on to the engine, so the body must not repeat it.
+        own = {key: part for key, part in moved.request.items() if key not in from_url}
+        own |= {key: request[key] for key in from_url if key in request}
         return replace(expanded.moved_to(moved.request), request=own, ignored=ignored)
+
+
+def _ranking_in_url(params: Mapping[str, str], request: Json) -> Json:
+    """The options of a URL that filter or order the hits, as keys of a body. Feedback must see them too."""
+    keys: Json = {}
+    if pipeline := params.get("search_pipeline"):
+        keys["search_pipeline"] = pipeline
+    # The official client sends a sort such as "price:asc" in the URL. The engine puts it after the body's.
+    if sort := params.get("sort"):
+        keys["sort"] = [*as_list(request.get("sort")), *map(_sort_key, sort.split(","))]
+    return keys
+
+
+def _sort_key(text: str) -> Json | str:
+    field, colon, order = text.rpartition(":")
+    return {field: order} if colon else text
 
 
 def _split(body: bytes) -> tuple[Json, FeedbackOptions] | None:

@@ -116,6 +116,18 @@ def test_only_a_named_clause_is_widened_and_the_reply_says_so(client, shop):
     assert (mode, total > matches) == ("widen", True)
 
 
+@pytest.mark.parametrize("score", [[], ["_score"]])
+def test_a_sort_in_the_url_counts_as_one_in_the_body(client, gateway, shop, score):
+    in_url, in_body = (
+        client.search(index=shop, query=TENT, sort=[by, *score], ext=TOP)
+        for by in ("category.keyword:desc", {"category.keyword": "desc"})
+    )
+    sent, _ = gateway.sent_to("_search")
+    assert ("sort=" in sent.target, "sort" in json.loads(sent.body)) == (True, False)
+    assert in_url["ext"]["feedback"]["mode"] == ("reorder" if score else None)
+    assert (in_url["hits"], in_url["ext"]) == (in_body["hits"], in_body["ext"])
+
+
 def test_a_restriction_is_not_taken_for_the_query(client, make_index):
     ours = {"text": "sales report", "groups": "sales staff"}
     index = make_index({"ours": ours, "theirs": {"text": "sales report merger", "groups": "board staff"}})
