@@ -39,7 +39,7 @@ def build_app(project: Project, policy: AccessPolicy) -> ASGIApp:
         return replies.json(openapi.document(app))
 
     app.include_router(proxy_routes(settings))
-    app.include_router(rank_eval_routes(settings))
+    app.include_router(rank_eval_routes(project))
     app.include_router(marking_routes(interactive, grades))
     app.include_router(judging_routes(interactive, grades))
     app.include_router(job_routes(Jobs(project, monitor.job_scores.update), settings.service))

@@ -10,7 +10,7 @@ from sidecar.cluster.search import Target
 from sidecar.cluster.transport.relay import CallersCluster
 from sidecar.errors import ClusterError
 from sidecar.model import Json
-from sidecar.project.settings.schema import Settings
+from sidecar.project.project import Project
 from sidecar.service.bodies import check_batch, decode
 from sidecar.service.callers import CallerRequest, read_caller_request
 from sidecar.service.openapi import spec
@@ -19,7 +19,8 @@ from sidecar.service.rank_eval.scoring import score_requests
 from sidecar.service.replies import failure, json
 
 
-def rank_eval_routes(settings: Settings) -> APIRouter:
+def rank_eval_routes(project: Project) -> APIRouter:
+    settings = project.settings
     router = APIRouter(tags=["Elasticsearch"])
     threads = CapacityLimiter(settings.service.max_jobs)
     # Made on first use, since a project of endpoints alone has no cluster.
@@ -37,7 +38,9 @@ def rank_eval_routes(settings: Settings) -> APIRouter:
         check_batch(len(request.requests), "requests", settings.service)
         cluster = shared_cluster().acting_for(caller.headers, caller.params, request.max_concurrent_searches)
         try:
-            reply = json(score_requests(Target(cluster, caller.index), request, settings.preset))
+            reply = json(
+                score_requests(Target(cluster, caller.index), request, settings.preset, project.depth)
+            )
         except ClusterError as error:
             if not error.status or error.status < 400:
                 raise

@@ -40,17 +40,21 @@ class _RatedHits(NamedTuple):
     matches: list[int | None]
 
 
-def score_requests(target: Target, request: RankEval, preset: Preset) -> Json:
-    """The reply. Where a search fails there is no mean, except under the engine's new conventions."""
+def score_requests(target: Target, request: RankEval, preset: Preset, depth: int) -> Json:
+    """The reply. Where a search fails there is no mean, except under the engine's own conventions.
+
+    `depth` is how far down a `judged_only` metric looks for judged hits.
+    """
     conventions = Conventions(relevant_from=1, preset=request.preset or preset)
     metrics = metrics_of(request)
-    outcomes = dict(_search(target, request, _depth(request, metrics)))
+    depths = _depths(metrics, conventions, depth)
+    outcomes = dict(_search(target, request, max(depths.values())))
     failures = {id: _failure(error) for id, error in outcomes.items() if isinstance(error, ClusterError)}
     pairs = ((each, outcomes[str(each.id)]) for each in request.requests)
     answered = [(each, hits) for each, hits in pairs if isinstance(hits, list)]
     indices = _indices(target, answered, resolve=not conventions.like_rank_eval)
     rated = [_match(each, hits, indices) for each, hits in answered]
-    means, per_query = _score(rated, metrics, conventions) if rated else ({}, {})
+    means, per_query = _score(rated, metrics, depths, conventions) if rated else ({}, {})
     if failures and not conventions.like_rank_eval:
         means = {}
     reply = _scores({metric: means.get(metric) for metric in metrics})
@@ -60,18 +64,22 @@ def score_requests(target: Target, request: RankEval, preset: Preset) -> Json:
     return reply
 
 
-def _depth(request: RankEval, metrics: Mapping[Metric, object]) -> int:
-    if uncut := [metric for metric in metrics if metric.cutoff is None]:
-        raise InputError(f"{uncut[0]} has no cutoff: give each metric one, as in AP@100")
-    depth = max(metric.cutoff or 0 for metric in metrics)
-    if depth * len(request.requests) > MOST_HITS:
-        raise InputError(f"the reply could have over {MOST_HITS:,} hits: lower k, or send fewer requests")
-    return depth
+def _depths(metrics: Mapping[Metric, str | None], conventions: Conventions, depth: int) -> dict[Metric, int]:
+    """How many hits each metric reads. The engine's own metrics never look below their cutoff."""
+    depths = {}
+    for metric, engine_name in metrics.items():
+        if metric.cutoff is None:
+            raise InputError(f"{metric} has no cutoff: give each metric one, as in AP@100")
+        stops_at_cutoff = engine_name or conventions.like_rank_eval
+        depths[metric] = metric.cutoff if stops_at_cutoff else metric.reach(depth)
+    return depths
 
 
 def _search(
     target: Target, request: RankEval, depth: int
 ) -> Iterator[tuple[str, list[_ReplyHit] | ClusterError]]:
+    if depth * len(request.requests) > MOST_HITS:
+        raise InputError(f"the reply could have over {MOST_HITS:,} hits: lower k, or send fewer requests")
     templates = {named.id: named.template for named in request.templates}
     searches: dict[str, Search] = {}
     budget = mustache.Budget(len(request.requests))
@@ -144,7 +152,10 @@ def _match(request: RatedRequest, hits: list[_ReplyHit], indices: Mapping[str, s
 
 
 def _score(
-    rated: Sequence[_RatedHits], metrics: Mapping[Metric, str | None], conventions: Conventions
+    rated: Sequence[_RatedHits],
+    metrics: Mapping[Metric, str | None],
+    depths: Mapping[Metric, int],
+    conventions: Conventions,
 ) -> tuple[dict[Metric, float], Json]:
     """The means and the details. A document's id is its rating's position, since indices may share ids."""
     grades = {
@@ -156,9 +167,7 @@ def _score(
     run = Run.from_dict("", {str(each.request.id): map(str, each.matches) for each in rated})
     grader = Grader(Judgments.from_dict(grades), pl.Series(list(grades), dtype=pl.String))
     hits, _ = grader.grade(run)
-    values = {
-        metric: metric.measure(hits, grader.ideal, conventions, metric.cutoff or 0) for metric in metrics
-    }
+    values = {metric: metric.measure(hits, grader.ideal, conventions, depths[metric]) for metric in metrics}
     explained = {
         name: details(metric, hits, grader.ideal, conventions)
         for metric, name in reversed(list(metrics.items()))

@@ -86,6 +86,15 @@ def test_several_metrics_take_one_search_each_query(client, gateway, shop):
     assert [len(sent.searches) for sent in gateway.sent_to("_msearch")] == [1]
 
 
+def test_a_metric_of_judged_hits_closes_the_gaps_from_below_its_cutoff(client, shop):
+    in_order = {"query": {"ids": {"values": ["TE01", "TE02", "TE03"]}}, "sort": ["_doc"]}
+    last = client.search(index=shop, **in_order)["hits"]["hits"][-1]["_id"]
+    metric = ["P(judged_only=true)@1", "P@1", {"precision": {"k": 1, "ignore_unlabeled": True}}]
+    body = {"requests": [rated(shop, {last: 1}, in_order)], "metric": metric}
+    assert list(client.rank_eval(index=shop, **body)["metric_scores"].values()) == [1, 0, 0]
+    assert client.rank_eval(index=shop, body=body | {"preset": "rank_eval"})["metric_score"] == 0
+
+
 @pytest.mark.usefixtures("needs_rank_eval")
 def test_ratings_match_through_an_alias(client, cluster, alias):
     name = alias()
