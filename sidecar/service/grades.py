@@ -1,6 +1,6 @@
 """The grades that the page shows: the judgments as their files are now, and the stored ratings."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from threading import Lock
 
@@ -21,7 +21,7 @@ class Grades:
         self.store = RatingStore(settings.history)
         self._files = [*settings.judgments, *filter(None, [settings.queries])]
         self._project_at = cached(LRUCache(1), lock=Lock())(lambda _: project.overridden({}))
-        self._spellings_of = cached(LRUCache(1), lock=Lock())(_spellings)
+        self._spellings_of = cached(LRUCache(1), lock=Lock())(lambda now: _spellings(now.queries))
 
     @property
     def project(self) -> Project:
@@ -33,8 +33,14 @@ class Grades:
         return project.judgments if project.has_judgments else None
 
     def known_query(self, text: str) -> Query | None:
-        """The first query with this text or, failing that, with another spelling of it."""
-        alike = self._spellings_of(self.project).get(normalise(text), [])
+        """The first query with this text or, failing that, with another spelling of it.
+
+        A query that was graded from a sheet may be known only from its stored ratings.
+        """
+        key = normalise(text)
+        alike = self._spellings_of(self.project).get(key)
+        if not alike:
+            alike = _spellings(self.store.judgments().queries).get(key, [])
         same = [query for query in alike if query.text == text]
         return next(iter(same or alike), None)
 
@@ -52,9 +58,9 @@ def change_times(paths: Iterable[Path]) -> tuple[int | None, ...]:
     return tuple(path.stat().st_mtime_ns if path.exists() else None for path in paths)
 
 
-def _spellings(project: Project) -> dict[str, list[Query]]:
+def _spellings(queries: Sequence[Query]) -> dict[str, list[Query]]:
     spellings: dict[str, list[Query]] = {}
-    keys = normalise_all(query.text for query in project.queries)
-    for key, query in zip(keys, project.queries, strict=True):
+    keys = normalise_all(query.text for query in queries)
+    for key, query in zip(keys, queries, strict=True):
         spellings.setdefault(key, []).append(query)
     return spellings

@@ -117,7 +117,8 @@ class Searcher:
         judged: bool,
     ) -> MarkedSearch:
         """No source of feedback means the system's own. With `judged`, a known query brings its grades."""
-        source, marks = source or _source(system.feedback), Mark.assemble(marks)
+        source = source or _source(system.feedback)
+        marks = Mark.assemble(marks)
         query, notes = Query(text, text), []
         grades: dict[str, float] = {}
         if judged:
@@ -126,7 +127,8 @@ class Searcher:
             except InputError as error:
                 notes.append(f"no grades are shown: {error}")
 
-        plain, chosen = system.with_feedback(None), system.with_feedback(self._feedback(system.name, source))
+        plain = system.with_feedback(None)
+        chosen = system.with_feedback(self._feedback(system.name, source))
         if source == "none" or (source == "marks" and not marks):
             chosen = plain
         try:
@@ -188,7 +190,9 @@ class Searcher:
 
     def _judged(self, text: str) -> tuple[Query, dict[str, float]]:
         """The text as it was typed, with the parameters and the grades of the query that has it."""
-        known = self._grades.known_query(text) or Query(text, text)
+        known = self._grades.known_query(text)
+        if known is None:
+            return Query(text, text), {}
         return replace(known, text=text), self._grades.of_query(known.id)
 
     def _feedback(self, name: str, source: FeedbackSource) -> Feedback | None:

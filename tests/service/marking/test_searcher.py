@@ -1,10 +1,12 @@
 """Searching for the page, with a request like a shop's."""
 
 import json
+from pathlib import Path
 
 import pytest
 
-from sidecar.model import Mark
+from sidecar.judgments.store import RatingStore
+from sidecar.model import Mark, Query
 from sidecar.project.project import Project
 from sidecar.service.grades import Grades
 from sidecar.service.marking.searcher import Searcher
@@ -40,6 +42,15 @@ def test_a_known_query_brings_its_parameters_and_its_grades_only_if_asked(search
         1,
         {"brand": "brew"},
     )
+
+
+def test_grades_are_found_by_a_querys_text_and_never_by_its_id(searcher):
+    def ideal(text):
+        found = searcher.search(text, searcher.system("s"), None, [], 10, count=False, judged=True)
+        return [hit.id for hit in found.ideal]
+
+    RatingStore(Path(".sidecar")).set("Ann", Query("from-a-sheet", "water"), "teapot", 2)
+    assert (ideal("7"), ideal("Water")) == ([], ["teapot"])
 
 
 def test_the_story_is_of_the_same_request(searcher):
