@@ -231,6 +231,18 @@ def test_the_total_and_more_results(page, service, cluster, shop):
     expect(page.get_by_role("button", name="More results")).to_be_hidden()
 
 
+def test_more_results_asks_for_one_more_page_however_often_it_failed(page, service, gateway):
+    search(page, service, "tent")
+    more = page.get_by_role("button", name="More results")
+    gateway.fault = lambda _: Reply(403, {"error": "not for you"})
+    more.evaluate("button => { for (let n = 0; n < 10; n++) button.click(); }")
+    expect(page.get_by_role("alert")).to_be_visible()
+    gateway.fault = None
+    more.click()
+    assert 10 < len(shown(page)) <= 20
+    expect(page.get_by_role("alert")).to_be_hidden()
+
+
 def test_grades_the_ideal_ranking_and_the_diagnosis(page, service, cli):
     settings = service.folder / "sidecar.toml"
     story = cli("diagnose", "production", "--query", "backpack", "-c", settings, "--format", "json").json

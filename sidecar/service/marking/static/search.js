@@ -208,8 +208,9 @@ $("#ask").addEventListener("submit", (event) => {
 });
 
 $("#more").addEventListener("click", () => {
-  const seen = size;
-  size += PAGE_SIZE;
+  // Counted from what is shown, since an earlier click may have failed or may still be on its way.
+  const seen = Math.max(...replies.map(({ hits }) => hits.length));
+  size = Math.min(seen + PAGE_SIZE, MOST_RESULTS);
   working(async () => {
     await refresh();
     all(".hit")[seen]?.focus();
