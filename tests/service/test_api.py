@@ -1,5 +1,7 @@
 """The API under /_sidecar/, and the life of the process."""
 
+import logging
+import multiprocessing
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -11,6 +13,8 @@ import pytest
 
 from sidecar.judgments.files import read_judgments
 from sidecar.judgments.marks import MarkStore
+from sidecar.masking import keep_secret
+from sidecar.service.jobs.processes import _NoteSender
 from tests.proxy import Reply
 from tests.service_process import eventually, running_service
 
@@ -108,6 +112,14 @@ def test_a_gate_gives_its_verdict(service):
     work = {"kind": "gate", "baseline": "production", "candidate": "production"}
     job = service.finished(service.http.post("/_sidecar/jobs", json=work).json())
     assert job["result"]["verdict"] == "pass"
+
+
+def test_a_jobs_notes_are_masked():
+    keep_secret("a-secret-in-a-note")
+    ours, theirs = multiprocessing.Pipe()
+    with ours, theirs:
+        _NoteSender(theirs).emit(logging.makeLogRecord({"msg": "sent %s", "args": ("a-secret-in-a-note",)}))
+        assert ours.recv() == "sent ***"
 
 
 def test_a_job_that_cannot_run_says_why(service):

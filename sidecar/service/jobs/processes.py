@@ -18,6 +18,7 @@ import msgspec
 from fastapi import HTTPException
 from msgspec import Struct
 
+from sidecar.masking import masked
 from sidecar.model import Json
 from sidecar.project.project import Project
 from sidecar.service.jobs.work import JobResult, Work, carry_out, check
@@ -40,6 +41,8 @@ class Job(Struct):
 
 
 class Jobs:
+    """The running and the recent jobs. `on_scores` is given the means of each job that finishes."""
+
     def __init__(self, project: Project, on_scores: Callable[[Mapping[str, Mapping[str, float]]], None]):
         self._project = project
         self._on_scores = on_scores
@@ -109,7 +112,7 @@ class _NoteSender(logging.Handler):
         self._connection = connection
 
     def emit(self, record: logging.LogRecord) -> None:
-        self._connection.send(record.getMessage())
+        self._connection.send(masked(record.getMessage()))
 
 
 def _run_in_child(table: Json, file: Path | None, work: Work, connection: Connection) -> None:
