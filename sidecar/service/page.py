@@ -1,15 +1,16 @@
-"""The page for browsers: a few static files."""
+"""The page for browsers: a few static files, whose HTML shares one layout."""
 
 from importlib.metadata import version
 from pathlib import Path
 
 from fastapi import APIRouter, HTTPException, Request, Response
+from jinja2 import Environment, FileSystemLoader
 
 from sidecar.judgments.settings import JudgeSettings
 from sidecar.service.replies import json
 
 MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
-FILES = {path.name: path for path in Path(__file__).parent.glob("**/static/*")}
+FOLDER = Path(__file__).parent
 CLOSED = "default-src 'none'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; connect-src 'self'"
 POLICY = f"{CLOSED}; script-src 'self'; style-src 'self'; require-trusted-types-for 'script'; img-src 'self'"
 # The documents say which hosts have their pictures.
@@ -23,6 +24,7 @@ FRAMING_POLICY = (
 
 def page_routes(judge: JudgeSettings) -> APIRouter:
     router = APIRouter(include_in_schema=False)
+    files = {path.name: _content(path) for path in FOLDER.glob("**/static/*") if path.suffix in MEDIA_TYPES}
     policies = {"report.html": FRAMING_POLICY, "judge.html": PICTURE_POLICY if judge.image_field else POLICY}
 
     @router.api_route("/", methods=["GET", "HEAD"])
@@ -34,9 +36,16 @@ def page_routes(judge: JudgeSettings) -> APIRouter:
 
     @router.get("/_sidecar/page/{name}")
     def page_file(name: str) -> Response:
-        if not (path := FILES.get(name)):
+        if name not in files:
             raise HTTPException(404, f"the page has no file {name!r}")
         headers = {"content-security-policy": policies.get(name, POLICY)}
-        return Response(path.read_bytes(), headers=headers, media_type=MEDIA_TYPES.get(path.suffix))
+        return Response(files[name], headers=headers, media_type=MEDIA_TYPES[Path(name).suffix])
 
     return router
+
+
+def _content(path: Path) -> str:
+    if path.suffix != ".html":
+        return path.read_text("utf-8")
+    templates = Environment(loader=FileSystemLoader([path.parent, FOLDER]), autoescape=True)
+    return templates.get_template(path.name).render(view=path.name)

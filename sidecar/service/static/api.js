@@ -15,7 +15,13 @@ export async function request(method, path, { params = {}, body } = {}) {
 export const call = async (method, path, options) => (await request(method, path, options)).json();
 export const get = (path, params) => call("GET", path, { params });
 
-export const sentence = ({ message }) => `${message.replace(/^\p{Ll}+ /u, (w) => w[0].toUpperCase() + w.slice(1))}.`;
+export const pause = (ms) => new Promise((resume) => setTimeout(resume, ms));
+
+// A first word such as a file's name keeps its case.
+export function sentence(message) {
+  const text = message.replace(/^\p{Ll}+ /u, (word) => word[0].toUpperCase() + word.slice(1));
+  return /[.?]$/.test(text) ? text : `${text}.`;
+}
 
 export async function download(path, name, params) {
   const href = URL.createObjectURL(await (await request("GET", path, { params })).blob());

@@ -9,5 +9,5 @@ try {
   frame.hidden = false;
   notice.hidden = true;
 } catch (error) {
-  notice.textContent = error.status === 401 ? "Give the token on the search page first." : sentence(error);
+  notice.textContent = error.status === 401 ? "Give the token on the search page first." : sentence(error.message);
 }

@@ -14,6 +14,10 @@ export function element(tag, properties, ...children) {
   return made;
 }
 
+export const chip = (text, kind = "") => element("span", { className: `chip ${kind}` }, text);
+export const hint = (text) => element("p", { className: "hint" }, text);
+export const note = (text) => element("p", { className: "note" }, text);
+
 let running = 0;
 let clock;
 
@@ -49,7 +53,7 @@ export function showProblem(error) {
   const wasLocked = !$("#unlock").hidden;
   $("#unlock").hidden = !isLocked;
   $("#problem").hidden = isLocked && !sessionStorage.getItem("token");
-  $("#problem").textContent = isLocked ? "That is not the token." : sentence(error);
+  $("#problem").textContent = isLocked ? "That is not the token." : sentence(error.message);
   if (isLocked && !wasLocked) $("#token").focus();
 }
 

@@ -1,5 +1,5 @@
 // Turning a rater's turn into elements.
-import { $, all, copyOf, counted, element, number } from "./shell.js";
+import { $, all, chip, copyOf, counted, element, hint, number } from "./shell.js";
 
 const HIGHEST_KEY = 9;
 
@@ -15,7 +15,6 @@ export function drawTurn(turn) {
 function card({ id, fields, image, ratings }, { top_grade: top, labels }) {
   const row = copyOf("#document");
   const [first, ...others] = fields;
-  const hint = (text) => element("p", { className: "hint" }, text);
   row.dataset.id = id;
   if (image) row.prepend(element("img", { src: image, alt: "", referrerPolicy: "no-referrer" }));
   $(".document", row).append(
@@ -31,7 +30,7 @@ function card({ id, fields, image, ratings }, { top_grade: top, labels }) {
   return row;
 }
 
-const otherRating = ({ rater, grade }) => element("span", { className: "chip" }, `${rater}: ${number(grade)}`);
+const otherRating = ({ rater, grade }) => chip(`${rater}: ${number(grade)}`);
 
 export function drawGrades(documents, current) {
   all(".card").forEach((row, at) => {

@@ -1,5 +1,5 @@
 // The judging view. The address has the rater and the task; the sidecar has the grades.
-import { call, download, get, sentence } from "./api.js";
+import { call, download, get, pause, sentence } from "./api.js";
 import { drawExport, drawGrades, drawTurn } from "./cards.js";
 import { Outbox } from "./outbox.js";
 import { $, all, clearProblem, counted, number, onButton, onKeys, onUnlock, showProblem, working } from "./shell.js";
@@ -108,10 +108,8 @@ async function takeNextTurn() {
   const isWanted = () => own === lastWait && current < 0;
   let next = await upcoming;
   while (!next && isWanted()) {
-    next = await fetchTurn().catch((error) => {
-      showProblem(error);
-      return new Promise((resume) => setTimeout(resume, RETRY_MS));
-    });
+    next = await fetchTurn().catch(showProblem);
+    if (!next) await pause(RETRY_MS);
   }
   if (!isWanted()) return;
   if (!isSavingStuck) clearProblem();
@@ -165,7 +163,7 @@ function showSaving(count, error) {
 }
 
 function showRefusal({ query_id: query, doc_id: id }, error) {
-  const text = `The grade of ${id} for "${query}" was not stored. ${sentence(error)} Reload the page to go on.`;
+  const text = `The grade of ${id} for "${query}" was not stored. ${sentence(error.message)} Reload the page to go on.`;
   Object.assign($("#refused"), { textContent: text, hidden: false });
   for (const part of all("#turn, #help")) part.hidden = true;
 }

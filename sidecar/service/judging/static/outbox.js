@@ -1,6 +1,6 @@
 // Ratings on their way to the sidecar. They are sent in order, again and again until they are stored,
 // and they outlast a reload. So a rater never waits, and a restart of the sidecar loses nothing.
-import { request } from "./api.js";
+import { pause, request } from "./api.js";
 
 const RETRY_MS = 1000;
 const REFUSALS = [400, 404];
@@ -34,7 +34,7 @@ export class Outbox {
       } catch (error) {
         if (!REFUSALS.includes(error.status)) {
           this.#changed(error);
-          await new Promise((resume) => setTimeout(resume, RETRY_MS));
+          await pause(RETRY_MS);
           continue;
         }
         this.listener.refused(rating, error);

@@ -1,11 +1,9 @@
 // Turning the replies of searches into elements.
 import { sentence } from "./api.js";
-import { $, all, copyOf, counted, element, number } from "./shell.js";
+import { $, all, chip, copyOf, counted, element, note, number } from "./shell.js";
 
 const SOURCES = { none: "No feedback", top: "Pseudo feedback", marks: "Refined by your marks" };
 
-export const chip = (text, kind = "") => element("span", { className: `chip ${kind}` }, text);
-export const note = (message) => element("p", { className: "note" }, sentence({ message }));
 const gradeChip = (grade) => chip(`Grade ${number(grade)}`, grade > 0 ? "relevant" : "");
 
 // Alone, a system's badges show what feedback moved. With two, the second's compare it with the first.
@@ -34,7 +32,7 @@ function ranking(reply, otherRank, where) {
     $(".total", column).textContent = counted(reply.total, "match", "matches") + plain;
   }
   const params = Object.keys(reply.params).length ? [`the query has the parameters ${JSON.stringify(reply.params)}`] : [];
-  $(".notes", column).append(...[...reply.notes, ...params].map(note));
+  $(".notes", column).append(...[...reply.notes, ...params].map(sentence).map(note));
   for (const found of reply.hits) {
     const row = hit(found, reply.system);
     showMove($(".move", row), found.rank, otherRank(found), where);
@@ -56,9 +54,16 @@ function hit({ rank, id, title, snippet, grade }, system) {
 
 function showMove(badge, rank, other, where) {
   if (other === rank) return badge.remove();
-  badge.classList.add(!other ? "new" : other > rank ? "up" : "down");
-  badge.textContent = !other ? "new" : `${other > rank ? "↑" : "↓"}${Math.abs(other - rank)}`;
-  badge.title = other ? `Rank ${other} ${where}` : `Not near the top ${where}`;
+  if (other) {
+    const [direction, arrow] = other > rank ? ["up", "↑"] : ["down", "↓"];
+    badge.classList.add(direction);
+    badge.textContent = `${arrow}${Math.abs(other - rank)}`;
+    badge.title = `Rank ${other} ${where}`;
+  } else {
+    badge.classList.add("new");
+    badge.textContent = "new";
+    badge.title = `Not near the top ${where}`;
+  }
 }
 
 // `story` comes later than the search, and says why a document is missing.

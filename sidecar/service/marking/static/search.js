@@ -29,22 +29,26 @@ async function start() {
   const known = (key) => (systems.has(asked.get(key)) ? asked.get(key) : null);
   $("#system").value = known("system") ?? [...systems.keys()][0];
   $("#beside").value = known("beside") ?? "";
-  fitSwitch(asked.get("pseudo"));
+  resetPseudoSwitch(asked.get("pseudo"));
   const query = asked.get("q") ?? "";
   if (query || !$("#work").hidden) $("#query").value = query;
-  open(query);
+  openQuery(query);
   await refresh();
 }
 
-function open(query) {
-  [marks, size, replies, diagnosis] = [new Marks(query, systems), PAGE_SIZE, [], {}];
+function openQuery(query) {
+  marks = new Marks(query, systems);
+  size = PAGE_SIZE;
+  replies = [];
+  diagnosis = {};
   for (const list of all("#rankings, #terms, #marks")) list.replaceChildren();
   $("#work").hidden = !query;
   $("#welcome").hidden = Boolean(query);
   $("#ideal").hidden = $("#more").hidden = $("#diagnosis").hidden = true;
 }
 
-function fitSwitch(asked) {
+// `asked` is the choice in the address. Without one, the switch is as the system is configured.
+function resetPseudoSwitch(asked) {
   const system = systems.get($("#system").value);
   $("#pseudo").disabled = !system?.takes_feedback;
   $("#pseudo").checked = !$("#pseudo").disabled && (asked ? asked === "true" : system.feedback === "top");
@@ -125,7 +129,7 @@ async function diagnose() {
     if (own === diagnosis) draw();
   } catch (error) {
     own.isAsked = false;
-    if (own === diagnosis) drawFailure(sentence(error));
+    if (own === diagnosis) drawFailure(sentence(error.message));
   }
 }
 
@@ -199,7 +203,7 @@ $("#ask").addEventListener("submit", (event) => {
   const typed = $("#query").value.trim();
   working(async () => {
     if (typed !== marks.query) {
-      open(typed);
+      openQuery(typed);
       history.pushState(null, "", address());
     }
     await refresh();
@@ -221,7 +225,7 @@ onKeys((key) => KEYS[key]);
 onButton($("#rankings"), (button, row) => setMark(row.dataset, Number(button.dataset.grade)));
 onButton($("#marks"), (_, row) => setMark(row.dataset, undefined));
 onUnlock(start);
-$("#system").addEventListener("change", () => fitSwitch());
+$("#system").addEventListener("change", () => resetPseudoSwitch());
 $(".options").addEventListener("change", () => working(refresh));
 $("#undo").addEventListener("click", undo);
 $("#clear").addEventListener("click", () => changeMarks(() => marks.clear(chosenSystems(), { pseudo: $("#pseudo").checked })));

@@ -1,6 +1,5 @@
 // The diagnosis of one query: what is missing and why, the tokens, the scores and the request.
-import { chip } from "./draw.js";
-import { $, counted, element, number } from "./shell.js";
+import { $, chip, counted, element, hint, note, number } from "./shell.js";
 
 export function drawStory(story) {
   const missing = story?.documents.length;
@@ -14,8 +13,8 @@ export function drawFailure(text) {
 }
 
 function* parts(story) {
-  yield element("p", { className: "hint" }, `Of ${story.system} as it is configured, without marks.`);
-  for (const text of story.notes) yield element("p", { className: "note" }, text);
+  yield hint(`Of ${story.system} as it is configured, without marks.`);
+  yield* story.notes.map(note);
   for (const [cause, findings] of Map.groupBy(story.documents, (finding) => finding.cause)) {
     yield element("h3", {}, chip(cause, "cause"), " ", story.remedies[cause]);
     yield pairs(findings.map((finding) => missingDocument(finding, story)));
