@@ -44,7 +44,7 @@ def build_app(project: Project, policy: AccessPolicy) -> ASGIApp:
     app.include_router(judging_routes(interactive, grades))
     app.include_router(job_routes(Jobs(project, monitor.job_scores.update), settings.service))
     app.include_router(history_routes(project, history))
-    app.include_router(monitoring_routes(monitor, settings))
+    app.include_router(monitoring_routes(monitor, project))
     app.include_router(page_routes(settings.judge))
     return Guard(app, policy, monitor)
 

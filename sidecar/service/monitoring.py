@@ -5,14 +5,11 @@ from collections.abc import Iterator, Mapping
 import prometheus_client as prometheus
 from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, Response
-from msgspec.structs import replace
 from prometheus_client.core import GaugeMetricFamily
 
-from sidecar.cluster.transport.client import Cluster
-from sidecar.cluster.transport.settings import standard_variables
 from sidecar.errors import ClusterError
 from sidecar.nightly.store.records import History
-from sidecar.project.settings.schema import Settings
+from sidecar.project.project import Project
 from sidecar.service.openapi import spec
 from sidecar.service.replies import failure, json
 
@@ -55,13 +52,13 @@ class Monitor:
         yield scores
 
 
-def monitoring_routes(monitor: Monitor, settings: Settings) -> APIRouter:
+def monitoring_routes(monitor: Monitor, project: Project) -> APIRouter:
+    settings = project.settings
     router = APIRouter(prefix="/_sidecar", tags=["Measure and watch"])
     threads = CapacityLimiter(PROBES_AT_ONCE)
     cluster = None
     if settings.cluster.url or settings.cluster.cloud_id or not settings.systems:
-        variables = standard_variables(settings.cluster)
-        cluster = Cluster(replace(settings.cluster, timeout=PROBE_SECONDS, **variables))
+        cluster = project.overridden({"cluster.timeout": PROBE_SECONDS}).cluster()
 
     @router.get("/health", openapi_extra=spec(dict[str, str]))
     async def health() -> Response:
