@@ -78,23 +78,28 @@ def serve(project: Project) -> None:
     address, port = listener.getsockname()[:2]
     policy = AccessPolicy(settings, token, on_loopback=ip_address(address).is_loopback)
     with listener, suppress(KeyboardInterrupt):
-        config = uvicorn.Config(
-            build_app(project, policy),
-            loop="asyncio",
-            http=_BoundedHeaders,
-            ws="none",
-            lifespan="off",
-            log_config=None,
-            access_log=False,
-            proxy_headers=False,
-            server_header=False,
-            timeout_keep_alive=KEEP_ALIVE_SECONDS,
-            timeout_graceful_shutdown=GRACE_SECONDS,
-        )
+        server = build_server(project, policy)
         # Once it has finished its requests, uvicorn raises the signal again.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         log.info("listening on http://%s:%d", f"[{address}]" if ":" in address else address, port)
-        uvicorn.Server(config).run([listener])
+        server.run([listener])
+
+
+def build_server(project: Project, policy: AccessPolicy) -> uvicorn.Server:
+    config = uvicorn.Config(
+        build_app(project, policy),
+        loop="asyncio",
+        http=_BoundedHeaders,
+        ws="none",
+        lifespan="off",
+        log_config=None,
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        timeout_keep_alive=KEEP_ALIVE_SECONDS,
+        timeout_graceful_shutdown=GRACE_SECONDS,
+    )
+    return uvicorn.Server(config)
 
 
 def _token() -> str | None:

@@ -97,17 +97,6 @@ def test_bad_input_is_refused(service, method, path, body, status, words):
     assert words in reply.json()["error"]["reason"]
 
 
-def test_an_evaluation_gives_the_commands_numbers(service, cli):
-    started = service.http.post("/_sidecar/jobs", json={"kind": "evaluate", "systems": ["production"]})
-    command = cli("evaluate", "production", "-c", service.folder / "sidecar.toml", "--format", "json").json
-    job, mean = service.finished(started.json()), command["systems"]["production"]["mean"]
-    assert (started.status_code, job["status"]) == (202, "done")
-    assert job["result"]["systems"]["production"]["mean"] == mean
-    metrics = service.http.get("/_sidecar/metrics").text
-    assert f'sidecar_score{{metric="AP",source="job",system="production"}} {mean["AP"]}' in metrics
-    assert 'sidecar_request_seconds_count{route="start_job",status="202"}' in metrics
-
-
 def test_a_gate_gives_its_verdict(service):
     work = {"kind": "gate", "baseline": "production", "candidate": "production"}
     job = service.finished(service.http.post("/_sidecar/jobs", json=work).json())

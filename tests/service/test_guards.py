@@ -7,6 +7,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
+import httpx
 import pytest
 import trustme
 
@@ -14,6 +15,9 @@ from sidecar.cluster.transport.client import Cluster
 from sidecar.cluster.transport.relay import CallersCluster, Relay
 from sidecar.cluster.transport.settings import ClusterSettings
 from sidecar.errors import ClusterError
+from sidecar.project.project import Project
+from sidecar.service import bodies, server
+from sidecar.service.guard import AccessPolicy
 from tests.proxy import Reply, serving
 from tests.service_process import eventually
 
@@ -182,14 +186,31 @@ def test_a_port_in_use_is_refused(cli, service, engine_url):
     cli("serve", "--port", port, "--url", engine_url).assert_refused("cannot listen", "--port")
 
 
-def test_stalled_clients_are_dropped_and_keep_nobody_waiting(locked, shop):
-    host, port = locked.url.removeprefix("http://").split(":")
-    head = f"POST /{shop}/_search HTTP/1.1\r\nhost: {host}\r\nx-sidecar-token: open-sesame\r\n"
+@pytest.fixture
+def impatient(new_project, monkeypatch):
+    """The address of a service for 8 requests at once, which waits one second for a client and not ten."""
+    monkeypatch.setattr(server, "HEADER_SECONDS", 1)
+    monkeypatch.setattr(bodies, "SILENCE_SECONDS", 1)
+    project = Project.open(new_project("max_requests = 8") / "sidecar.toml")
+    running = server.build_server(project, AccessPolicy(project.settings.service, None, on_loopback=True))
+    with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor(1) as pool:
+        pool.submit(running.run, [listener])
+        yield listener.getsockname()
+        running.should_exit = True
+
+
+def test_stalled_clients_are_dropped_and_keep_nobody_waiting(impatient, shop):
+    host, port = impatient
+    head = f"POST /{shop}/_search HTTP/1.1\r\nhost: {host}\r\n"
     upload = f"{head}content-type: application/json\r\ncontent-length: 99\r\n\r\n{{"
     with ExitStack() as stack:
-        clients = [stack.enter_context(socket.create_connection((host, int(port)), 30)) for _ in range(13)]
+        http = stack.enter_context(
+            httpx.Client(base_url=f"http://{host}:{port}", timeout=60, trust_env=False)
+        )
+        http.get("/_sidecar/health").raise_for_status()
+        clients = [stack.enter_context(socket.create_connection(impatient, 30)) for _ in range(13)]
         for client, text in zip(clients, [head, *[upload] * 12], strict=True):
             client.sendall(text.encode())
-        assert locked.http.post(f"/{shop}/_search", json={}, headers=TOKEN).status_code == 200
+        assert http.post(f"/{shop}/_search", json={}).status_code == 200
         assert clients[0].recv(100) == b""
         assert all(client.recv(100).startswith(b"HTTP/1.1 408") for client in clients[1:])

@@ -39,9 +39,17 @@ def config(service):
 def test_a_job(cli, service, config, arguments, call, work):
     printed = cli(*arguments.split(), "-c", config, "--format", "json").json
     returned = call(lambda **settings: sidecar.Sidecar(config, **settings))
-    job = service.finished(service.http.post("/_sidecar/jobs", json=work).json())
+    started = service.http.post("/_sidecar/jobs", json=work)
+    job = service.finished(started.json())
+    assert (started.status_code, job["status"]) == (202, "done")
     assert untimed(printed) == untimed(returned.to_dict()) == untimed(job["result"])
     assert len(printed["systems"]) == 2
+
+    metrics = service.http.get("/_sidecar/metrics").text
+    assert 'sidecar_request_seconds_count{route="start_job",status="202"}' in metrics
+    if arguments == "evaluate":
+        mean = printed["systems"]["production"]["mean"]["AP"]
+        assert f'sidecar_score{{metric="AP",source="job",system="production"}} {mean}' in metrics
 
 
 def test_a_search_with_marks(cli, service, config, shop):
