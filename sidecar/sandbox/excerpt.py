@@ -14,7 +14,8 @@ class Excerpt(Report):
     def blocks(self) -> Iterator[Block]:
         seen = 0
         for block in self.report.blocks():
-            seen += isinstance(block, Table)
+            if isinstance(block, Table):
+                seen += 1
             if seen > self.tables:
                 yield Line("(The command itself shows more.)", "quiet")
                 return

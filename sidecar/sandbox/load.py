@@ -48,7 +48,8 @@ def load(
 
     if exists:
         # Only the engine can tell whether it takes every document, and the old index must outlive a refusal.
-        fill(trial := f"{index}-trial-{token_hex(4)}")
+        trial = f"{index}-trial-{token_hex(4)}"
+        fill(trial)
         loading.delete_index(cluster, trial)
         loading.delete_index(cluster, index)
     fill(index)
@@ -61,9 +62,9 @@ def _count(source: Path, options: FileOptions) -> int:
     for doc_id, _ in read_documents(source, options):
         if doc_id in seen:
             raise InputError(
-                f"{source} holds two documents with the id {doc_id!r}: one would replace the other"
+                f"{source} has two documents with the id {doc_id!r}: one would replace the other"
             )
         seen.add(doc_id)
     if not seen:
-        raise InputError(f"{source} holds no document")
+        raise InputError(f"{source} has no document")
     return len(seen)

@@ -81,11 +81,6 @@ class Node:
             **_hand_over(self._folder),
         )
 
-    def run_tool(self, name: str, *arguments: str) -> None:
-        """Run one of the product's commands, such as `elasticsearch-users`, on this node's configuration."""
-        command = [str(self._home / "bin" / name), *arguments]
-        subprocess.run(command, env=self._environment(), cwd=self._folder, check=True, capture_output=True)
-
     def wait(self, nodes: int = 1) -> None:
         """Return once the node answers as one of at least `nodes`."""
         wait_until_ready(self.url, self.opener, self._is_alive, self._output, nodes)

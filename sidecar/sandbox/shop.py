@@ -30,14 +30,15 @@ def leave_shop(folder: Path, url: str, index: str) -> None:
 
 def copy_missing(source: Path, folder: Path) -> None:
     for file in filter(Path.is_file, source.rglob("*")):
-        if file.suffix != ".pyc" and not (target := folder / file.relative_to(source)).exists():
+        target = folder / file.relative_to(source)
+        if file.suffix != ".pyc" and not target.exists():
             write_bytes(target, file.read_bytes())
 
 
 def require_own_folder(folder: Path) -> None:
     """Sample judgments and staged nights must not end up in a real project."""
     if (folder / SETTINGS).exists() and not (folder / WRITTEN).exists():
-        raise InputError(f"{folder} holds settings that are not the demo's: name another folder with --dir")
+        raise InputError(f"{folder} has settings that are not the demo's: name another folder with --dir")
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:

@@ -113,7 +113,8 @@ class Demo:
                 history.add(Recording(project, history).measure(now + timedelta(days=day)))
                 advance(1)
             report = nightly(tonight, self.page.parent, now)
-            if not (kept := self.folder / ".sidecar").exists():
+            kept = self.folder / ".sidecar"
+            if not kept.exists():
                 copy_missing(Path(scratch), kept)
         return report
 
