@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
 from functools import cached_property
+from http import HTTPStatus
 from itertools import islice
 
 from sidecar.cluster.transport.client import Cluster
@@ -14,14 +15,14 @@ from sidecar.model import Floats, Json, Query
 from sidecar.systems.models.cache import EmbeddingCache
 from sidecar.systems.models.model import Folders, Model
 from sidecar.systems.settings import Embed, SystemSettings
-from sidecar.systems.templates.template import Requests
+from sidecar.systems.templates.template import Requests, names_in
 
 log = logging.getLogger(__name__)
 
 # The most that Hugging Face's embedding server takes by default.
 TEXTS_PER_BATCH = 32
 QUERIES_PER_STEP = 1_000
-TO_JSON = re.compile(r"\{\{#toJson\}\}\s*(\w+)", re.IGNORECASE)
+TO_JSON = re.compile(r"\{\{#toJson\}\}\s*([\w-]+)", re.IGNORECASE)
 BAD_VECTOR = re.compile(r"dimension|magnitude|unit-length|zero vector|element_type")
 """The engines' words for a query vector that does not fit its field."""
 
@@ -112,7 +113,6 @@ class EmbeddedRequests(Requests):
         self._declared = {
             param: Embedder(f"{name}: embed.{param}", embed, folders) for param, embed in system.embed.items()
         }
-        self._system_name = name
 
     @cached_property
     def embedders(self) -> dict[str, Embedder]:
@@ -120,10 +120,10 @@ class EmbeddedRequests(Requests):
         if not self._declared or self.template is None:
             return self._declared
         source = self.template.source
-        unused = self._declared.keys() - re.findall(r"\w+", source)
+        unused = self._declared.keys() - names_in(source)
         for param in sorted(unused):
             others = set(TO_JSON.findall(source)) - self._declared.keys()
-            problem = f"{self._system_name}: the template never uses embed.{param}"
+            problem = f"{self.name}: the template never uses embed.{param}"
             if meant := get_close_matches(param, others, n=1):
                 raise SettingsError(f"{problem}; did you mean embed.{meant[0]}?")
             log.warning("%s; write {{#toJson}}%s{{/toJson}} where the vector belongs", problem, param)
@@ -149,7 +149,8 @@ class EmbeddedRequests(Requests):
         try:
             yield
         except ClusterError as error:
-            if not (self.embedders and error.status == 400 and BAD_VECTOR.search(str(error))):
+            is_about_a_vector = error.status == HTTPStatus.BAD_REQUEST and BAD_VECTOR.search(str(error))
+            if not (self.embedders and is_about_a_vector):
                 raise
             for embedder in self.embedders.values():
                 embedder.forget()

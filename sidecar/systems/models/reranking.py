@@ -10,6 +10,7 @@ from msgspec import Struct
 from sidecar.model import Json, Query
 from sidecar.systems.models.model import Model
 from sidecar.systems.settings import Rerank
+from sidecar.wording import shorten
 
 
 class Candidates(Struct, frozen=True):
@@ -50,10 +51,8 @@ class Reranker:
     def _checked(self, given: object, candidates: Candidates) -> list[float]:
         scores = self._model.numbers(given, "a finite number for each document", dimensions=1)
         if len(scores) != len(candidates.documents):
-            query = candidates.query.text[:100]
-            raise self._model.fault(
-                f"{len(scores)} scores for the {len(candidates.documents)} hits of {query!r}"
-            )
+            hits = f"{len(candidates.documents)} hits of {shorten(candidates.query.text)!r}"
+            raise self._model.fault(f"{len(scores)} scores for the {hits}")
         return list(scores.tolist())
 
 

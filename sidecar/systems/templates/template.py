@@ -29,8 +29,9 @@ QUERY_PLACEHOLDER = re.compile(r"#\$query##|%SearchText%|%queryText%")
 QUEPID_PLACEHOLDER = re.compile(r"#\$(?:qOption\.)?([\w.]+)##|##([A-Za-z]\w*)##")
 # RRE's $query, and the ${query} of Kibana's console.
 DOLLAR_PLACEHOLDER = re.compile(r"\$([A-Za-z_]\w*)|\$\{(\w+)\}")
-VARIABLE = re.compile(r"\{\{[{&]?\s*(\w+)[\w.]*\s*\}")
-SECTION = re.compile(r"\{\{[#^]\s*(?!url\b)([\w.]+)\s*\}\}(.*?)\{\{/\s*\1\s*\}\}", re.DOTALL)
+VARIABLE = re.compile(r"\{\{[{&]?\s*([\w-]+)[\w.-]*\s*\}")
+KEYWORD = re.compile(r"keyword\d+")
+SECTION = re.compile(r"\{\{[#^]\s*(?!url\b)([\w.-]+)\s*\}\}(.*?)\{\{/\s*\1\s*\}\}", re.DOTALL)
 MISSPELT = 0.85
 
 
@@ -45,7 +46,7 @@ class Template:
             self.source = DOLLAR_PLACEHOLDER.sub(_as_variable, self.source)
         self.system = system
         self._escape = escape
-        self._has_keywords = "{{keyword" in self.source
+        self._has_keywords = bool(KEYWORD.search(self.source))
         self._checked: set[frozenset[str]] = set()
 
     def text(self, query: Query, **extra: object) -> str:
@@ -85,9 +86,8 @@ class Template:
     def _warn_of_unfilled(self, query: Query, params: Json) -> None:
         """The engine renders them as nothing. One in a section, or with a default, is optional."""
         optional = {name for name, _ in SECTION.findall(self.source)}
-        needed = {
-            name for name in VARIABLE.findall(SECTION.sub("", self.source)) if not name.startswith("keyword")
-        }
+        outside_sections = VARIABLE.findall(SECTION.sub("", self.source))
+        needed = {name for name in outside_sections if not KEYWORD.fullmatch(name)}
         if unfilled := sorted(needed - optional - params.keys()):
             log.warning(
                 "the template has no value for %s, first for query %r", ", ".join(unfilled), query.text
@@ -116,6 +116,11 @@ def params_of(system: SystemSettings, query: Query) -> Json:
     return {**system.params, **query.params, system.query_param: query.text}
 
 
+def names_in(source: str) -> set[str]:
+    """Every word of a template that could be the name of a parameter."""
+    return set(re.findall(r"\w[\w-]*", source))
+
+
 def check_uses_query(name: str, system: SystemSettings, source: str, query: Query) -> None:
     """A request that ignores the query would run without complaint and score near 0."""
     names = "|".join(map(re.escape, [system.query_param, *query.params]))
@@ -127,9 +132,9 @@ def check_uses_query(name: str, system: SystemSettings, source: str, query: Quer
 
 def check_params_used(name: str, system: SystemSettings, source: str) -> None:
     """A candidate whose changed parameter is misspelt equals its baseline, and would pass any gate."""
-    words = set(re.findall(r"\w+", source + (system.routing or "")))
+    names = names_in(source + (system.routing or ""))
     for key in system.params:
-        if key.partition(".")[0] not in words:
+        if key.partition(".")[0] not in names:
             if meant := get_close_matches(key, VARIABLE.findall(source), n=1, cutoff=MISSPELT):
                 raise SettingsError(f"the template of {name} never uses {key!r}; did you mean {meant[0]!r}?")
             log.warning("%s: the template never uses the parameter %r", name, key)
@@ -143,7 +148,7 @@ class Requests:
     """The search requests of a system on an index, as its application would send them."""
 
     def __init__(self, name: str, system: SystemSettings, cluster: Cluster) -> None:
-        self._name, self._system, self._cluster = name, system, cluster
+        self.name, self._system, self._cluster = name, system, cluster
         self._routing = Template(system.routing, system, escape=bytes) if system.routing else None
         self._is_checked = False
 
@@ -170,15 +175,15 @@ class Requests:
         routing = self._routing.text(query) if self._routing else None
         if routing == "":
             raise SettingsError(
-                f"{self._name}: `routing` is empty for {query.text!r}; give that query its params"
+                f"{self.name}: `routing` is empty for {query.text!r}; give that query its params"
             )
         return routing
 
     def _render_here(self, template: Template, queries: Iterable[Query]) -> Iterator[Json]:
         for query in queries:
             if not self._is_checked:
-                check_uses_query(self._name, self._system, template.source, query)
-                check_params_used(self._name, self._system, template.source)
+                check_uses_query(self.name, self._system, template.source, query)
+                check_params_used(self.name, self._system, template.source)
                 self._is_checked = True
             yield as_search(template.json(query))
 
@@ -189,7 +194,7 @@ class Requests:
             with suppress(ClusterError):
                 if operator.eq(*self._rendered([listed[0], other])):
                     raise _ignores_query(
-                        self._name, self._system, "name its variable for the text as `query_param`"
+                        self.name, self._system, "name its variable for the text as `query_param`"
                     )
             self._is_checked = True
         return self._rendered(listed)
@@ -198,7 +203,7 @@ class Requests:
         params = (params_of(self._system, query) for query in queries)
         rendered = render_stored(self._cluster, self._system.template_id or "", params)
         for query, body in zip(queries, rendered, strict=True):
-            yield unwrap(body, f"{self._name}: rendering query {query.text!r}")
+            yield unwrap(body, f"{self.name}: rendering query {query.text!r}")
 
 
 def _source(system: SystemSettings, cluster: Cluster) -> str | None:

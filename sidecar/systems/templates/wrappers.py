@@ -56,7 +56,7 @@ def _without_request_line(text: str, index: str | None) -> str:
         return text
     body = uncommented[line.end() :]
     if _REQUEST_LINE.search(body):
-        raise SettingsError("the template holds several console requests: keep one")
+        raise SettingsError("the template has several console requests: keep one")
     if options := sorted(parse_qs(line[2]).keys() - _DISPLAY_OPTIONS):
         raise SettingsError(
             f"the template's first line sets {options[0]}, which may change the ranking: "

@@ -163,6 +163,11 @@ def test_latency_asks_the_model_for_each_query(project, cli, endpoint, write):
     assert run.rankings["took_ms"].item() >= 100
 
 
+def test_the_name_of_a_vector_may_have_a_hyphen(project, cli):
+    project(template=TEMPLATE.replace("vector", "query-vector"), name="query-vector")
+    assert mrr(cli) == 1
+
+
 def test_a_vector_that_the_template_does_not_use_is_not_made(project, cli, endpoint):
     project(template='{"query": {"match": {"title": "{{query}}"}}}')
     assert "never uses embed.vector" in cli("search", "xx").err

@@ -4,7 +4,7 @@ from sidecar.errors import InputError
 from sidecar.model import Query
 from sidecar.systems.settings import SystemSettings
 from sidecar.systems.templates import mustache
-from sidecar.systems.templates.template import Template
+from sidecar.systems.templates.template import Requests, Template
 
 SYSTEM = SystemSettings(index="shop", fields=("title",), params={"boost": 2})
 
@@ -48,3 +48,20 @@ def test_a_template_that_is_rendered_once_gives_what_rendering_each_query_gives(
 def test_a_template_that_is_rendered_once_still_refuses_bad_text(text, cause):
     with pytest.raises(InputError, match=cause):
         Template("{{query}}" * 100, SYSTEM).text(Query("1", text))
+
+
+def test_a_keyword_may_have_spaces_around_it():
+    assert Template("{{ keyword2 }}", SYSTEM).text(Query("1", "steel kettle")) == "kettle"
+
+
+@pytest.mark.parametrize("name", ["keywords", "title-boost"])
+def test_a_variable_without_a_value_is_named(name, caplog):
+    Template("{{query}} {{keyword3}} {{" + name + "}}", SYSTEM).text(Query("1", "tea"))
+    assert caplog.messages == [f"the template has no value for {name}, first for query 'tea'"]
+
+
+def test_a_parameter_may_have_a_hyphen(caplog):
+    source = '{"match": {"title": {"query": "{{query}}", "boost": {{title-boost}} }}}'
+    system = SystemSettings(index="shop", template_source=source, params={"title-boost": 2})
+    request = Requests("s", system, None).render_one(Query("1", "tea"))
+    assert (request["query"]["match"]["title"]["boost"], caplog.messages) == (2, [])
