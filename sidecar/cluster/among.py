@@ -8,6 +8,7 @@ import msgspec
 
 from sidecar.cluster.bodies import DROPPED
 from sidecar.cluster.catalogue import MOST_HITS, Catalogue
+from sidecar.cluster.clauses import in_groups
 from sidecar.cluster.search import Hit, Search, search_all
 from sidecar.cluster.transport.batches import unwrap
 from sidecar.model import Json
@@ -17,6 +18,8 @@ WINDOWED = re.compile(rb'"(?:retriever|rank|knn|hybrid|neural|semantic|search_pi
 
 
 class Among(NamedTuple):
+    """A request, and the documents to rank with it."""
+
     request: Json
     routing: str | None
     doc_ids: Sequence[str]
@@ -32,9 +35,7 @@ def rank_among(catalogue: Catalogue, asked: Sequence[Among]) -> list[list[str]]:
     found = _search(catalogue, [(among, ids.filter(among.doc_ids)) for among in asked])
     # Under `collapse`, a document is shown only if it leads its group, which the others in it decide.
     collapsed = [at for at, among in enumerate(asked) if "collapse" in among.request and found[at]]
-    groups = [
-        (asked[at], _same_groups(asked[at].request["collapse"]["field"], found[at])) for at in collapsed
-    ]
+    groups = [(asked[at], _same_groups(asked[at].request, found[at])) for at in collapsed]
     for at, leaders in zip(collapsed, _search(catalogue, groups), strict=True):
         found[at] = leaders
     rankings = []
@@ -61,9 +62,6 @@ def _narrowed(among: Among, only: Json) -> Json:
     return body | {"post_filter": {"bool": {"filter": filters}}, "size": size, "track_total_hits": False}
 
 
-def _same_groups(field: str, hits: Sequence[Hit]) -> Json:
-    keys = [next(iter(hit.fields.get(field, ())), None) for hit in hits]
-    clauses: list[Json] = [{"terms": {field: [key for key in keys if key is not None]}}]
-    if None in keys:
-        clauses.append({"bool": {"must_not": {"exists": {"field": field}}}})
-    return {"bool": {"should": clauses, "minimum_should_match": 1}}
+def _same_groups(request: Json, hits: Sequence[Hit]) -> Json:
+    field = request["collapse"]["field"]
+    return in_groups(field, [next(iter(hit.fields.get(field, ())), None) for hit in hits])

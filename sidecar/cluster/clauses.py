@@ -1,6 +1,6 @@
-"""Looking inside a request."""
+"""Reading the parts of a request, and clauses that several features build."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from sidecar.model import Json
@@ -25,3 +25,27 @@ def as_list(value: Any) -> list[Any]:
     if isinstance(value, list):
         return value
     return [value] if value else []
+
+
+def fields_and_options(kind: str, clause: Json) -> tuple[list[str], Json]:
+    """The fields of a text or term clause, as written with any boost, and its options in their long form."""
+    if kind in WITH_FIELDS:
+        fields = clause.get("fields") or clause.get("default_field") or "*"
+        return list(map(str, as_list(fields))), clause
+    field, value = next(iter(clause.items()))
+    return [field], value if isinstance(value, dict) else {"query": value}
+
+
+def sort_keys(request: Json) -> list[str]:
+    """What a request sorts by, which is `_score` unless it says otherwise."""
+    entries = as_list(request.get("sort"))
+    keys = [key for entry in entries for key in (entry if isinstance(entry, dict) else [str(entry)])]
+    return keys or ["_score"]
+
+
+def in_groups(field: str, keys: Sequence[Any]) -> Json:
+    """A filter for some groups of a `collapse`. The documents without the field are the group None."""
+    clauses: list[Json] = [{"terms": {field: [key for key in keys if key is not None]}}]
+    if None in keys:
+        clauses.append({"bool": {"must_not": {"exists": {"field": field}}}})
+    return {"bool": {"should": clauses, "minimum_should_match": 1}}

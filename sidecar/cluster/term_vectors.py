@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from http import HTTPStatus
 from typing import Any
 
 import msgspec
@@ -14,7 +15,6 @@ from sidecar.errors import ClusterError, SettingsError
 from sidecar.model import Json
 
 BATCH_SIZE = 250
-FORBIDDEN = 403
 OPTIONS = {"term_statistics": True} | dict.fromkeys(("positions", "offsets", "payloads", "realtime"), False)
 # A data stream's indices refuse a document without one.
 TIMESTAMP = {"@timestamp": "2000-01-01T00:00:00Z"}
@@ -94,14 +94,18 @@ class TermVectorClient:
         if not self._needs_alias:
             try:
                 outcomes = _post(target, batch)
-                if not any(isinstance(item, ClusterError) and item.status == FORBIDDEN for item in outcomes):
+                if not any(map(_is_forbidden, outcomes)):
                     return outcomes
             except ClusterError as error:
-                if error.status != FORBIDDEN:
+                if not _is_forbidden(error):
                     raise
         outcomes = _post(target, [request | {"_index": target.index} for request in batch])
         self._needs_alias |= any(isinstance(item, TermVectors) for item in outcomes)
         return outcomes
+
+
+def _is_forbidden(outcome: TermVectors | ClusterError) -> bool:
+    return isinstance(outcome, ClusterError) and outcome.status == HTTPStatus.FORBIDDEN
 
 
 def _post(target: Target, batch: Sequence[Json]) -> list[TermVectors | ClusterError]:
@@ -124,4 +128,4 @@ def _unrouted(request: Json) -> Json:
 def _item_failure(error: Any) -> ClusterError:
     # An item's error comes without a status.
     is_refusal = isinstance(error, dict) and error.get("type") == "security_exception"
-    return failure(error, FORBIDDEN if is_refusal else None)
+    return failure(error, HTTPStatus.FORBIDDEN.value if is_refusal else None)

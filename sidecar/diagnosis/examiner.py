@@ -87,7 +87,7 @@ class Examiner:
 
 def _note_missing(documents: Documents, evidence: list[_Evidence]) -> None:
     name = documents.catalogue.target.index
-    hidden = documents.hidden_by_alias(list({one.doc_id: None for one in evidence}))
+    hidden = documents.hidden_by_alias(list(dict.fromkeys(one.doc_id for one in evidence)))
     for one in evidence:
         if hidden is None:
             one.obstacle = "unknown", f"is absent, or the alias {name!r} hides it; only its index can tell"
@@ -165,7 +165,7 @@ def _finding(evidence: _Evidence) -> Finding:
 
 
 def _cause(evidence: _Evidence) -> tuple[Cause, str]:
-    """The first cause that holds, and the evidence for it in words."""
+    """The first cause that is true, and the evidence for it in words."""
     found, sent, fetched = evidence.probe, evidence.sent, len(evidence.case.ranking)
     if evidence.rank:
         return "outranked", _outranked(evidence, f"is at rank {evidence.rank}")

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from sidecar.diagnosis.causes import LOOK_DOWN_TO, Case, Finding
-from sidecar.errors import ClusterError
+from sidecar.errors import SidecarError
 from sidecar.evaluation.comparison import Candidate, RankingComparison
 from sidecar.evaluation.reasons import Fate, Lost, Reason, ranking
 from sidecar.model import Query
@@ -49,7 +49,7 @@ def describe(
             )
             comparison = replace(comparison, candidates=candidates)
             return _explained(comparison, examiners) if explain else comparison
-    except ClusterError as error:
+    except SidecarError as error:
         log.warning("the reasons are incomplete: %s", error)
         return comparison
 

@@ -100,7 +100,8 @@ class DiagnosisReport(Report):
     def _sampling(self) -> Iterator[Line]:
         if len(self.texts) < self.judged_queries:
             sample = f"{len(self.texts):,} of the {self.judged_queries:,} judged queries"
-            yield Line(f"This is a sample of {sample}. Raise --max-queries for more.", "warning")
+            fix = "For more, raise --max-queries, or max_queries in Python."
+            yield Line(f"This is a sample of {sample}. {fix}", "warning")
 
     def _overview(self) -> Iterator[Block]:
         if not self.causes:
@@ -130,7 +131,8 @@ class DiagnosisReport(Report):
     def _suggestions(self, most: int) -> Table:
         shown = self.suggestions[:most]
         rows = [[one.word, one.also, one.kind, f"{one.queries:,}", f"{one.documents:,}"] for one in shown]
-        title = f"Suggestions: {len(shown):,} of {len(self.suggestions):,}. --synonyms FILE writes them all"
+        count = f"{len(shown):,} of {len(self.suggestions):,}"
+        title = f"Suggestions: {count}. `sidecar diagnose --synonyms FILE` writes them all"
         return Table(title, ["For", "Also search", "Kind", "Queries", "Documents"], rows, labels=3)
 
     def _in_full(self) -> Iterator[Table]:

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from sidecar.diagnosis.causes import LOOK_DOWN_TO, REMEDIES, Case, Cause, Finding
 from sidecar.diagnosis.examiner import Examiner
-from sidecar.diagnosis.explain import Score, explain_documents, explain_results
+from sidecar.diagnosis.explain import Score, explain_documents, explain_results, is_in_order
 from sidecar.model import TOP, Json, Query
 from sidecar.systems.base import System
 from sidecar.systems.runner import Runner
@@ -75,13 +75,12 @@ def _story(examiner: Examiner, case: Case, size: int) -> Story:
     notes = []
     if sent and documents:
         scores = explain_results(documents.catalogue, sent, size)
-        if list(scores)[:size] != page[: len(scores)]:
+        if not is_in_order(page, scores):
             notes.append(REORDERED)
         others = [doc_id for doc_id in (*page, *case.doc_ids) if doc_id not in scores]
         scores |= explain_documents(documents.catalogue, sent, others)
-        analysed = documents.tokens(
-            (field, case.query.text) for field in documents.fields(sent.matching.lookups)
-        )
+        fields = documents.fields(sent.matching.lookups)
+        analysed = documents.tokens((field, case.query.text) for field in fields)
         tokens = {field: found for (field, _), found in analysed.items()}
     else:
         notes.append(NO_REQUEST.format(system.name))

@@ -10,13 +10,14 @@ from msgspec import Struct
 
 from sidecar.cluster.indices import count_documents
 from sidecar.diagnosis.causes import Case, Finding
-from sidecar.diagnosis.evidence.clauses import WORD, Lookup
+from sidecar.diagnosis.evidence.clauses import Lookup
 from sidecar.diagnosis.evidence.documents import Documents
 from sidecar.diagnosis.evidence.near_words import COMMON
 from sidecar.diagnosis.evidence.probes import count_matches
-from sidecar.diagnosis.evidence.words import folded
+from sidecar.diagnosis.evidence.words import VOWEL_SIGNS, WORD, folded
 from sidecar.diagnosis.examiner import Examiner
 
+IN_A_WORD = "'’._-" + VOWEL_SIGNS
 FEWEST_DOCUMENTS = 2
 SHORTEST_WORD = 3
 CANDIDATES_PER_WORD = 5
@@ -89,7 +90,7 @@ def synonyms_file(suggestions: Sequence[Suggestion]) -> str:
 
 def _plain(text: str) -> str:
     """Lower-case words. What has a meaning in the file (commas, arrows, `#`) cannot pass."""
-    kept = "".join(sign if sign.isalnum() or sign in "'’._-" else " " for sign in text.lower())
+    kept = "".join(sign if sign.isalnum() or sign in IN_A_WORD else " " for sign in text.lower())
     return " ".join(word.strip("'’.-") for word in kept.split() if WORD.search(word))
 
 

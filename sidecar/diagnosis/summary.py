@@ -9,7 +9,8 @@ from msgspec import Struct
 
 from sidecar.diagnosis.causes import REMEDIES, Case, Cause, Finding
 from sidecar.diagnosis.examiner import Examiner
-from sidecar.diagnosis.explain import explain_documents, explain_results
+from sidecar.diagnosis.explain import explain_documents, explain_results, is_in_order
+from sidecar.evaluation.metrics.metric import LONGEST_CUTOFF, parse_metric
 from sidecar.evaluation.scores import Evaluation, score_runs
 from sidecar.model import TOP, Floats, Run
 from sidecar.wording import EXAMPLES
@@ -68,6 +69,7 @@ def summarise(
         shown = sorted(best.values(), key=lambda finding: -costs[finding.query_id])[:EXAMPLES]
         patterns = Counter(pattern for finding in own for pattern in _patterns(finding))
         fewest = 1 if cause == "filtered" else 2
+        recurring = {name: count for name, count in patterns.most_common(MOST_PATTERNS) if count >= fewest}
         summaries.append(
             CauseSummary(
                 cause,
@@ -75,9 +77,7 @@ def summarise(
                 queries=len(best),
                 at_stake=float(np.average(gains, weights=weights)),
                 remedy=remedy,
-                patterns={
-                    name: count for name, count in patterns.most_common(MOST_PATTERNS) if count >= fewest
-                },
+                patterns=recurring,
                 examples=[_example(examiner, by_query[finding.query_id], finding) for finding in shown],
             )
         )
@@ -87,20 +87,21 @@ def summarise(
 def _gains(evaluation: Evaluation, cases: Mapping[str, Case], findings: Sequence[Finding]) -> Floats:
     """For each query, the gain if each document stood just before the first result with a lower grade."""
     [scores], [metric] = evaluation.systems.values(), evaluation.metrics
-    rankings = {query_id: list(case.ranking) for query_id, case in cases.items()}
+    run, depth = scores.run, scores.depth
+    if parse_metric(metric).skips_unjudged and run.ranks_all_judged:
+        run, depth = run.with_judged_below(), LONGEST_CUTOFF
+    rankings = run.to_dict()
     for finding in findings:
         grades, ranking = cases[finding.query_id].grades, rankings[finding.query_id]
         grade = grades[finding.doc_id]
         lower = (at for at, doc_id in enumerate(ranking) if doc_id not in grades or grades[doc_id] < grade)
         place = next(lower, len(ranking))
         if finding.doc_id not in ranking[:place]:
-            ranking[place:] = [
-                finding.doc_id,
-                *(other for other in ranking[place:] if other != finding.doc_id),
-            ]
-    run = Run.from_dict("fixed", rankings, scores.run.depth)
-    fixed = score_runs([run], evaluation.judgments, [metric], (), evaluation.conventions, scores.depth)
-    return fixed.systems[run.name].values(metric) - scores.values(metric)
+            below = [other for other in ranking[place:] if other != finding.doc_id]
+            ranking[place:] = [finding.doc_id, *below]
+    fixed = Run.from_dict("fixed", rankings, run.depth)
+    rescored = score_runs([fixed], evaluation.judgments, [metric], (), evaluation.conventions, depth)
+    return rescored.systems[fixed.name].values(metric) - scores.values(metric)
 
 
 def _patterns(finding: Finding) -> Iterator[str]:
@@ -133,14 +134,11 @@ def _winner(examiner: Examiner, case: Case, doc_id: str) -> Winner | None:
     sent, catalogue = examiner.sent(case.query), examiner.system.catalogue
     if sent is None or catalogue is None:
         return None
-    page = list(case.ranking[:TOP])
     scores = explain_results(catalogue, sent, TOP)
-    # After a reranker, the request's scores are not what put the winners first.
-    if not scores or list(scores)[:TOP] != page[: len(scores)]:
+    if not (scores and is_in_order(case.ranking, scores)):
         return None
     worse = (other for other in scores if case.grades.get(other, -np.inf) < case.grades[doc_id])
-    winner = next(worse, page[0])
+    winner = next(worse, case.ranking[0])
     own = explain_documents(catalogue, sent, [doc_id]).get(doc_id)
-    return Winner(
-        winner, list(scores).index(winner) + 1, scores[winner].account, own.account if own else None
-    )
+    rank = case.ranking.index(winner) + 1
+    return Winner(winner, rank, scores[winner].account, own.account if own else None)

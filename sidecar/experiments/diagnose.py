@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import msgspec
@@ -42,6 +41,9 @@ def diagnose(
     synonyms: Path | None = None,
 ) -> DiagnosisReport:
     """Diagnose the judged queries, or a sample of them. No metric means the gate's."""
+    if metric:
+        # A system ranks the judged documents below its depth only if a metric of the settings needs that.
+        project = project.overridden({"metrics": [metric]})
     system, metric = _system(project, name), metric or project.settings.gate.metric
     depth = max(depth_needed([metric], project.depth), LOOK_DOWN_TO)
     if synonyms:
@@ -92,25 +94,22 @@ def diagnose_query(project: Project, name: str, text: str, metric: str | None = 
     system, query = _system(project, name), _known_query(project, text)
     grades: dict[str, float] = {}
     if project.has_judgments:
-        own = replace(
-            project.judgments, grades=project.judgments.grades.filter(pl.col("query_id") == query.id)
-        )
-        grades = _grades(own).get(query.id, {})
-    if not grades:
+        own = project.judgments.grades.filter(pl.col("query_id") == query.id)
+        grades = dict(own.select("doc_id", "grade").iter_rows())
+    if grades:
+        relevant_from = _relevant_from(project, metric or project.settings.gate.metric)
+        story = tell_story(system, query, grades, relevant_from)
+    else:
         log.warning("%r has no judgments, so no document can be said to be missing", text)
-        return StoryReport(tell_story(system, query, {}), is_judged=False, origin=Origin.now(project.folder))
-    relevant_from = _relevant_from(project, metric or project.settings.gate.metric)
-    return StoryReport(
-        tell_story(system, query, grades, relevant_from), is_judged=True, origin=Origin.now(project.folder)
-    )
+        story = tell_story(system, query, {})
+    return StoryReport(story, is_judged=bool(grades), origin=Origin.now(project.folder))
 
 
 def explain_search(project: Project, query: Query, name: str | None, size: int) -> StoryReport:
     """One search with its request, its tokens and the account of each score. Judgments are not read."""
     system = _system(project, name or project.default_systems()[0])
-    return StoryReport(
-        tell_story(system, query, {}, size=size), is_judged=False, origin=Origin.now(project.folder)
-    )
+    story = tell_story(system, query, {}, size=size)
+    return StoryReport(story, is_judged=False, origin=Origin.now(project.folder))
 
 
 def rendered_request(project: Project, query: Query, name: str | None) -> Json:

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 from msgspec import Struct
 from msgspec.structs import replace
 
-from sidecar.cluster.clauses import MATCHES, WITH_FIELDS, as_list, objects_in
+from sidecar.cluster.clauses import MATCHES, WITH_FIELDS, as_list, fields_and_options, objects_in, sort_keys
 from sidecar.errors import SettingsError
 from sidecar.model import Json
 
@@ -53,6 +53,10 @@ class TextClause(Struct, frozen=True):
     is_strict: bool
     has_operators: bool
 
+    def has_text(self, text: str) -> bool:
+        # Not `spelling.normalise`, which is too slow for every live search: a clause has the query as typed.
+        return self.text.casefold().split() == text.casefold().split()
+
     def boost(self, field: str) -> float:
         """The boost of a field, or 0 if the clause does not search it."""
         if field in self.boosts:
@@ -71,9 +75,7 @@ def choose_clauses(
     named = [clause for clause in clauses if clause.is_named]
     clauses = named or clauses
     if text is not None:
-        # Not `spelling.normalise`, which is too slow for every live search: a clause has the query as typed.
-        words = text.casefold().split()
-        clauses = [clause for clause in clauses if clause.text.casefold().split() == words] or named
+        clauses = [clause for clause in clauses if clause.has_text(text)] or named
     clauses = [clause for clause in clauses if any(clause.boosts.values())]
     if not clauses:
         raise SettingsError(f"feedback cannot act: {_why_no_clause(request)}")
@@ -118,11 +120,6 @@ def _check_sort(request: Json) -> None:
             f"feedback cannot act: it changes scores, and the request is sorted by {', '.join(keys)} alone; "
             "add _score to the sort"
         )
-
-
-def sort_keys(request: Json) -> list[str]:
-    sort = request.get("sort") or "_score"
-    return [key for by in as_list(sort) for key in (by if isinstance(by, dict) else [str(by)])]
 
 
 def requires_several(options: Json) -> bool:
@@ -171,15 +168,9 @@ def _may_restrict(options: Json) -> bool:
 
 
 def _text_clause(path: JsonPath, query: Json, kind: str, *, is_named: bool, is_words: bool) -> TextClause:
-    options = query[kind]
-    if kind in MATCHES:
-        field, value = next(iter(options.items()))
-        options = value if isinstance(value, dict) else {"query": value}
-        boosts = {field: 1.0}
-    else:
-        fields = options.get("fields") or options.get("default_field") or "*"
-        listed = [str(field).partition("^") for field in as_list(fields)]
-        boosts = {name: _boost(boost or 1) for name, _, boost in listed}
+    fields, options = fields_and_options(kind, query[kind])
+    listed = [field.partition("^") for field in fields]
+    boosts = {name: _boost(boost or 1) for name, _, boost in listed}
     text, overall = str(options.get("query", "")), _boost(options.get("boost", 1))
     has_name = options.get("_name") == NAME
     is_phrase = "phrase" in f"{kind} {options.get('type')}"

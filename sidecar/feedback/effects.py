@@ -14,14 +14,16 @@ from sidecar.evaluation.contrast import Contrast
 from sidecar.evaluation.metrics.metric import parse_metric
 from sidecar.evaluation.scores import Evaluation, Scores
 from sidecar.model import Definition, Json
+from sidecar.wording import EXAMPLES
 
 PREFERRED_METRIC = "AP"
 BADLY = 0.9
-EXAMPLES = 3
 TERMS = 10
 
 
 class Example(Struct, frozen=True):
+    """One query's score without feedback and with it."""
+
     query_id: str
     before: float
     after: float

@@ -72,8 +72,8 @@ class FeedbackFields:
         """`_field_caps` does not show an alias. A profile names the field that a query really searches."""
         targets = self.targets
         for name in self.usable:
-            path, probe = path_of(target.index, "_search"), _probe(name) | {"profile": True}
-            profile = target.cluster.request("POST", path, probe)
+            probe = {"size": 0, "query": {"term": {name: PROBE}}, "profile": True}
+            profile = target.cluster.request("POST", path_of(target.index, "_search"), probe)
             descriptions = " ".join(part.get("description", "") for _, part in objects_in(profile))
             found = PROFILED_FIELD.search(descriptions)
             real = found[1] if found else name
@@ -132,7 +132,7 @@ class FeedbackFields:
 
     def _is_missed_beyond_chance(self, name: str) -> bool:
         """Whether too many hits have lacked the field. A rare field may be absent from all of a query's."""
-        share = self._sizes.get(name, 0) / max(1, *self._sizes.values(), 1)
+        share = self._sizes.get(name, 0) / max([1, *self._sizes.values()])
         return (1 - USUAL_SHARE * share) ** self._misses[name] < BEYOND_CHANCE
 
 
@@ -146,10 +146,6 @@ def feedback_fields(
         fields = FeedbackFields(target, patterns, are_named=are_named)
         cache.put(key, fields, BYTES_PER_ENTRY)
     return fields
-
-
-def _probe(name: str) -> Json:
-    return {"size": 0, "query": {"term": {name: PROBE}}}
 
 
 def _has_more_terms(these: FieldVectors, those: FieldVectors) -> bool:

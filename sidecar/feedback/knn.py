@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from copy import deepcopy
+from http import HTTPStatus
 from itertools import islice
 
 import numpy as np
@@ -129,9 +130,8 @@ def _search(lookup: _Lookup, ids: IdReader, *, from_doc_values: bool) -> Search:
     fetch = ids.fetch(addressed=True, source=() if from_doc_values else [field])
     if from_doc_values:
         fetch["docvalue_fields"] = [*fetch.get("docvalue_fields", []), field]
-        request = request | {
-            "query": {"bool": {"must": request["query"], "filter": {"exists": {"field": field}}}}
-        }
+        with_vector = {"bool": {"must": request["query"], "filter": {"exists": {"field": field}}}}
+        request = request | {"query": with_vector}
     # An id may be in more than one index.
     size = 2 * len(lookup.grades)
     return Search(plan(request | {"size": size}, size, fetch).bodies[0], lookup.routing)
@@ -162,12 +162,12 @@ def _move(target: Target, lookup: _Lookup) -> None:
     documents = np.array([lookup.vectors[doc_id] for doc_id in found])
     moved = rocchio(query, documents, np.array([lookup.grades[doc_id] for doc_id in found]))
     are_whole = not (query % 1).any() and not (documents % 1).any()
-    if are_whole and _holds_bytes(target, lookup, moved):
+    if are_whole and _is_of_bytes(target, lookup, moved):
         moved = np.clip(moved.round(), -128, 127).astype(int)
     lookup.clause.vector[:] = moved.tolist()
 
 
-def _holds_bytes(target: Target, lookup: _Lookup, moved: Floats) -> bool:
+def _is_of_bytes(target: Target, lookup: _Lookup, moved: Floats) -> bool:
     """A reader cannot see the mapping, so the type of a field is told from the vectors that it refuses."""
     if not _refusal(target, lookup, moved.tolist()):
         return False
@@ -185,6 +185,6 @@ def _refusal(target: Target, lookup: _Lookup, vector: Sequence[float]) -> str:
     [outcome] = search_all(target, [Search(probe, lookup.routing)], Hit)
     if not isinstance(outcome, ClusterError):
         return ""
-    if outcome.status != 400:
+    if outcome.status != HTTPStatus.BAD_REQUEST:
         raise outcome
     return str(outcome)

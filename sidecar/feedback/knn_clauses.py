@@ -62,8 +62,7 @@ def searches_only_vectors(request: Json, text: str | None) -> bool:
     clauses = text_clauses(request)
     if text is None:
         return not clauses
-    words = text.casefold().split()
-    return not any(clause.is_named or clause.text.casefold().split() == words for clause in clauses)
+    return not any(clause.is_named or clause.has_text(text) for clause in clauses)
 
 
 def lookup_requests(request: Json, documents: Json) -> list[Json]:
@@ -82,11 +81,8 @@ def lookup_requests(request: Json, documents: Json) -> list[Json]:
     for clause in clauses:
         query = clause.around.query
         nested = [other for other in clauses if other.around.is_nested and other.around.query is query]
-        filters = [
-            *shared,
-            *clause.around.filters,
-            *(one for each in (clause, *nested) for one in each.filters),
-        ]
+        own = [one for each in (clause, *nested) for one in each.filters]
+        filters = [*shared, *clause.around.filters, *own]
         lookups.append(rest | {"query": {"bool": {"must": query or NEAREST, "filter": filters}}})
     return lookups
 

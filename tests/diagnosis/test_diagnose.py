@@ -368,3 +368,39 @@ def test_the_printed_request_has_the_params_that_were_given(cli, set_up):
     set_up({"query": {"match": {"{{field}}": "{{query}}"}}})
     printed = cli("search", "tent", "--request", "--param", "field=title").json
     assert printed == {"query": {"match": {"title": "tent"}}}
+
+
+def test_the_winner_is_on_the_first_page_even_if_the_request_has_a_larger_one(set_up, diagnose):
+    rescore = {"window_size": 1, "query": {"rescore_query": {"match_all": {}}}}
+    lamps = "".join(f"desk,lamp-{at},{int(at > 0)}\n" for at in range(12))
+    request = {"query": by_sales(WORDS, boost_mode="replace"), "size": 24, "rescore": rescore}
+    set_up(request, f"query,docid,rating\n{lamps}")
+    [example] = diagnose()["causes"][0]["examples"]
+    assert (example["doc_id"], example["winner"]["rank"]) == ("lamp-1", 1)
+
+
+def test_a_judged_only_metric_counts_what_lies_below_the_depth(cli, make_index, set_up, diagnose):
+    kettles = {f"k{at}": {"title": "Kettle", "sales": 200 - at} for at in range(120)}
+    judgments = "query,docid,rating\nkettle,k110,0\nkettle,k115,1\nkettle,deleted,1\n"
+    set_up({"query": by_sales(WORDS, boost_mode="replace")}, judgments, make_index(kettles, shop.DEFINITION))
+    metric = "AP(judged_only=True)"
+    report = diagnose("-m", metric)
+    evaluated = cli("evaluate", "shop", "-m", metric, "--format", "json").json["systems"]["shop"]
+    assert report["score"] == evaluated["mean"][metric] == 1 / 4
+    stakes = {one["cause"]: one["at_stake"] for one in report["causes"]}
+    assert stakes == pytest.approx({"outranked": 1 / 2 - 1 / 4, "absent": (1 + 2 / 3) / 2 - 1 / 4})
+
+
+def test_a_function_that_fails_while_the_reasons_are_sought_costs_no_verdict(caplog):
+    answers = [None, ["other"]]
+    systems = {"old": lambda _: ["good"], "new": lambda _: answers.pop()}
+    project = Sidecar(judgments={"q": {"good": 1}}, queries={"q": "q"}, systems=systems, metrics=["nDCG@10"])
+    [reason] = project.compare("old", "new").to_dict()["comparisons"]["new"]["reasons"]
+    assert [lost["doc_id"] for lost in reason["lost"]] == ["good"]
+    assert "the reasons are incomplete" in caplog.text
+
+
+def test_words_with_vowel_signs_stay_whole(make_index, set_up, diagnose):
+    index = make_index({"1": {"title": "नई किताब"}, "2": {"title": "पुरानी किताब"}}, shop.DEFINITION)
+    set_up({"query": WORDS}, "query,docid,rating\nपुस्तक,1,1\nपुस्तक,2,1\n", index)
+    assert [(one["word"], one["also"]) for one in diagnose()["suggestions"]] == [("पुस्तक", "किताब")]

@@ -7,7 +7,8 @@ from typing import Any
 
 import msgspec
 
-from sidecar.cluster.clauses import MATCHES, WITH_FIELDS, as_list, objects_in
+from sidecar.cluster.clauses import MATCHES, WITH_FIELDS, as_list, fields_and_options, objects_in
+from sidecar.diagnosis.evidence.words import WORD
 from sidecar.model import Json
 
 EVERYTHING: Json = {"match_all": {}}
@@ -26,7 +27,6 @@ WRAPPERS = {
 }
 CONTAINERS = {"bool": ("must", "should", "filter"), "dis_max": ("queries",), "nested": ("query",)}
 WORD_OPTIONS = ("analyzer", "fuzziness", "prefix_length")
-WORD = re.compile(r"[^\W_]+")
 LONGEST_CLAUSE = 120
 
 
@@ -60,15 +60,8 @@ class Lookup:
         return replace(self, options=tuple(pair for pair in self.options if pair[0] == "analyzer"))
 
     def query(self, text: str, **more: str) -> Json:
-        query: Json = {
-            "multi_match": {
-                "query": text,
-                "fields": self.fields,
-                "lenient": True,
-                **dict(self.options),
-                **more,
-            }
-        }
+        options = {"query": text, "fields": self.fields, "lenient": True, **dict(self.options), **more}
+        query: Json = {"multi_match": options}
         for path in reversed(self.nested):
             query = {"nested": {"path": path, "query": query}}
         return query
@@ -82,14 +75,14 @@ class Matching:
     """
 
     def __init__(self, request: Json, text: str) -> None:
-        self._words = WORD.findall(text.casefold())
+        self._words = set(WORD.findall(text.casefold()))
         self._text = text
         self.filters: list[Filter] = []
         self._found: list[Lookup] = []
         self.whole = _as_query(request)
-        self.has_vectors = any(node is VECTOR for _, node in objects_in(self.whole))
+        self.has_vectors = _has_vectors(self.whole)
         self.has_min_score = any("min_score" in node for _, node in objects_in(request))
-        # Only if no clause has the words as typed is the template taken to add to them or to split them.
+        # First look for a clause with exactly the user's words. Without one, the template adds or splits.
         self._is_verbatim = True
         self._is_verbatim = any(self._lookups(self.whole, scores=True))
         self.any_words, self.no_filters = self._split(self.whole, scores=True)
@@ -138,20 +131,18 @@ class Matching:
         return some_of([first for first, _ in pairs]), some_of([second for _, second in pairs])
 
     def _has_words(self, node: Json, *, scores: bool) -> bool:
-        if any(part is VECTOR for _, part in objects_in(node)):
-            return True
-        return any(self._lookups(node, scores=scores))
+        return _has_vectors(node) or any(self._lookups(node, scores=scores))
 
     def _lookups(self, node: Json, *, scores: bool, nested: tuple[str, ...] = ()) -> Iterator[Lookup]:
         kind, options = _kind_of(node)
         if kind in (*MATCHES, *TERM_KINDS, *WITH_FIELDS):
-            fields, options = _fields_and_options(kind, options)
+            fields, options = fields_and_options(kind, options)
             # A filter such as brand:acme stays a filter when somebody searches for "acme".
             may_have_words = scores or kind not in TERM_KINDS
             text = str(options.get("query", options.get("value", "")))
             if may_have_words and self._is_typed(text, scores=scores):
                 kept = tuple((key, options[key]) for key in WORD_OPTIONS if key in options)
-                yield Lookup(fields, kept, nested)
+                yield Lookup(tuple(field.partition("^")[0] for field in fields), kept, nested)
         elif kind in WRAPPERS or kind in CONTAINERS:
             inside = (*nested, options["path"]) if kind == "nested" else nested
             for part in CONTAINERS.get(kind) or [WRAPPERS[kind]]:
@@ -164,7 +155,7 @@ class Matching:
 
     def _is_typed(self, text: str, *, scores: bool) -> bool:
         """Whether a clause's text is the user's."""
-        words, typed = set(WORD.findall(text.casefold())), set(self._words)
+        words, typed = set(WORD.findall(text.casefold())), self._words
         if not (words and typed):
             return text == self._text
         if self._is_verbatim:
@@ -188,17 +179,13 @@ def _kind_of(node: Any) -> tuple[str, Json]:
     return kind, options if isinstance(options, dict) else {}
 
 
+def _has_vectors(query: Json) -> bool:
+    return any(part is VECTOR for _, part in objects_in(query))
+
+
 def _strings(options: Json) -> Iterator[str]:
     values = (item for _, part in objects_in(options) for value in part.values() for item in as_list(value))
     return (value for value in values if isinstance(value, str))
-
-
-def _fields_and_options(kind: str, options: Json) -> tuple[tuple[str, ...], Json]:
-    if kind in WITH_FIELDS:
-        fields = as_list(options.get("fields") or options.get("default_field") or "*")
-        return tuple(field.partition("^")[0] for field in fields), options
-    field, value = next(iter(options.items()))
-    return (field,), value if isinstance(value, dict) else {"query": value}
 
 
 def _as_query(request: Json) -> Json:
@@ -218,8 +205,10 @@ def _as_query(request: Json) -> Json:
 
 def _retriever(node: Json) -> Json:
     kind, options = _kind_of(node)
-    if kind == "standard" or options.keys() & {"retriever", "retrievers"}:
-        return _as_query({key: part for key, part in options.items() if kind == "standard" or key != "query"})
+    if kind == "standard":
+        return _as_query(options)
+    if options.keys() & {"retriever", "retrievers"}:
+        return _as_query({key: part for key, part in options.items() if key != "query"})
     return _vector_search(options)
 
 
@@ -241,9 +230,8 @@ def _plain(node: Any) -> Any:
     if kind in VECTOR_KINDS:
         return _vector_search(options)
     if kind == "hybrid":
-        return _as_query(
-            {"query": {"dis_max": {"queries": options["queries"]}}, "filter": options.get("filter")}
-        )
+        any_of = {"dis_max": {"queries": options["queries"]}}
+        return _as_query({"query": any_of, "filter": options.get("filter")})
     return {key: _plain(value) for key, value in node.items() if key != "inner_hits"}
 
 

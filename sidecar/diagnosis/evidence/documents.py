@@ -14,8 +14,8 @@ from sidecar.cluster.search import Hit, Target, search_one
 from sidecar.cluster.term_vectors import TermVectorClient, artificial_document
 from sidecar.cluster.transport.client import path_of
 from sidecar.cluster.transport.failures import NOT_ALLOWED
-from sidecar.diagnosis.evidence.clauses import WORD, Lookup
-from sidecar.diagnosis.evidence.words import Text, folded
+from sidecar.diagnosis.evidence.clauses import Lookup
+from sidecar.diagnosis.evidence.words import WORD, Text, folded
 from sidecar.errors import ClusterError
 from sidecar.model import Json
 

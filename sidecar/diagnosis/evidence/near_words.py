@@ -20,7 +20,7 @@ class _Candidate:
     """A near word, and the test that it must pass, given how many documents have each of its two words."""
 
     word: NearWord
-    holds: Callable[[NearWord, int, int], bool] | None = None
+    test: Callable[[NearWord, int, int], bool] | None = None
 
 
 def near_words(
@@ -35,7 +35,7 @@ def near_words(
         (word, lookups)
         for lookups, candidates in found
         for one in candidates
-        if one.holds
+        if one.test
         for word in (one.word.query_word, one.word.document_word)
     )
     counts = count_matches(documents.catalogue, doubtful, COMMON)
@@ -49,7 +49,7 @@ def near_words(
         for one in candidates:
             word = _with_tokens(one.word, tokens) if one.word.kind == "form" else one.word
             typed, written = word.query_word, word.document_word
-            if one.holds is None or one.holds(word, counts[typed, lookups], counts[written, lookups]):
+            if one.test is None or one.test(word, counts[typed, lookups], counts[written, lookups]):
                 first.setdefault(typed, word)
         chosen.append(list(first.values()))
     return chosen
@@ -71,9 +71,8 @@ def _candidates(documents: Documents, sent: Sent, doc_id: str, lacks: Sequence[s
         if form := text.other_ending(typed):
             yield _Candidate(NearWord("form", typed, form[0], fields[form[1]]), _is_inflected)
         for word, key, edits in text.typos(typed):
-            yield _Candidate(
-                NearWord("typo", typed, word, fields[key]), _is_typo if edits == 1 else _is_unknown
-            )
+            test = _is_typo if edits == 1 else _is_unknown
+            yield _Candidate(NearWord("typo", typed, word, fields[key]), test)
 
 
 def _is_inflected(word: NearWord, typed: int, written: int) -> bool:

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from http import HTTPStatus
 from typing import Any
 
 from sidecar.cluster.catalogue import IDS_PER_SEARCH, MOST_HITS, Catalogue
-from sidecar.cluster.clauses import as_list
+from sidecar.cluster.clauses import as_list, in_groups, sort_keys
 from sidecar.cluster.search import ANY_HIT, BareHit, Hit, Search, search_all
 from sidecar.cluster.transport.batches import unwrap
 from sidecar.diagnosis.evidence.clauses import Filter, Lookup, Matching
@@ -13,9 +14,9 @@ from sidecar.errors import ClusterError
 from sidecar.model import Json, Query
 from sidecar.systems.base import System
 from sidecar.systems.index import IndexSystem
+from sidecar.wording import shorten
 
 MOST_WORDS = 40
-BAD_REQUEST = 400
 PREFIX = "sidecar:"
 ORDERING = ("indices_boost", "knn", "min_score", "query", "retriever", "runtime_mappings", "sort")
 
@@ -41,8 +42,7 @@ class Sent:
     @property
     def sort(self) -> str | None:
         """The first key of the sort, unless that is the score."""
-        first = next(iter(as_list(self.request.get("sort"))), "_score")
-        key: str = next(iter(first), "_score") if isinstance(first, dict) else first
+        key = sort_keys(self.request)[0]
         return None if key == "_score" else key
 
     def search(self, body: Json) -> Search:
@@ -87,7 +87,7 @@ def probe(
     found: list[dict[str, Probe]] = [{} for _ in wanted]
     refusals: dict[int, ClusterError] = {}
     for (at, sent, _), reply in zip(groups, search_all(catalogue.target, searches, _NamedHit), strict=True):
-        if isinstance(reply, ClusterError) and reply.status == BAD_REQUEST:
+        if isinstance(reply, ClusterError) and reply.status == HTTPStatus.BAD_REQUEST:
             refusals[at] = reply
             continue
         probes = [(catalogue.ids.read(hit), _read(sent, hit)) for hit in unwrap(reply, _subject(sent)).hits]
@@ -102,11 +102,8 @@ def first_of_groups(catalogue: Catalogue, groups: Sequence[tuple[Sent, Any]]) ->
     fetch = catalogue.ids.fetch(addressed=True) | {"size": 1, "track_total_hits": False}
 
     def search(sent: Sent, value: Any) -> Search:
-        field = sent.collapse_field or ""
-        group = (
-            Filter({"exists": {"field": field}}, True) if value is None else Filter({"term": {field: value}})
-        )
-        filters = [group.query, *as_list(sent.request.get("post_filter"))]
+        group = in_groups(sent.request["collapse"]["field"], [value])
+        filters = [group, *as_list(sent.request.get("post_filter"))]
         ordering = {key: sent.request[key] for key in ORDERING if key in sent.request}
         return sent.search(ordering | fetch | {"post_filter": {"bool": {"filter": filters}}})
 
@@ -144,9 +141,8 @@ def _probing(catalogue: Catalogue, sent: Sent, doc_ids: Sequence[str]) -> Search
         named |= {f"word {word}": _any_of(lookups, word, **every_token) for word in sent.words}
     should = [{"bool": {"must": query, "_name": PREFIX + name}} for name, query in named.items()]
     # Without scores, the engine runs the named clauses only on the hits.
-    query = {
-        "constant_score": {"filter": {"bool": {"filter": catalogue.ids.filter(doc_ids), "should": should}}}
-    }
+    among = {"bool": {"filter": catalogue.ids.filter(doc_ids), "should": should}}
+    query = {"constant_score": {"filter": among}}
     body: Json = catalogue.ids.fetch(addressed=True) | {"query": query, "track_total_hits": False}
     body["size"] = MOST_HITS // IDS_PER_SEARCH * len(doc_ids)
     if field := sent.collapse_field:
@@ -175,4 +171,4 @@ def _any_of(lookups: Sequence[Lookup], text: str, **options: str) -> Json:
 
 
 def _subject(sent: Sent) -> str:
-    return f"diagnosing query {sent.query.text[:100]!r}"
+    return f"diagnosing query {shorten(sent.query.text)!r}"

@@ -8,8 +8,9 @@ from functools import cached_property, lru_cache
 from rapidfuzz import process
 from rapidfuzz.distance import OSA, Prefix
 
-from sidecar.diagnosis.evidence.clauses import WORD
-
+# From Devanagari to Burmese, vowels are marks, which `\w` leaves out. They are no accents.
+VOWEL_SIGNS = "".join(sign for sign in map(chr, range(0x900, 0x10A0)) if unicodedata.category(sign)[0] == "M")
+WORD = re.compile(rf"[^\W_]+(?:[{VOWEL_SIGNS}][^\W_]*)*")
 MOST_JOINED = 3
 SHORTEST_TYPO = 4
 TWO_TYPOS_FROM = 8
