@@ -12,8 +12,8 @@ from msgspec import structs
 from sidecar.cluster.catalogue import Catalogue
 from sidecar.feedback.cache import VectorCache
 from sidecar.feedback.expander import Expanded
-from sidecar.feedback.knn import MarkedRequest, Moved, move_all
-from sidecar.feedback.knn_clauses import searches_only_vectors
+from sidecar.feedback.knn.clauses import searches_only_vectors
+from sidecar.feedback.knn.moving import MarkedRequest, Moved, move_all
 from sidecar.feedback.settings import Feedback
 from sidecar.model import MEASUREMENTS, Json, Mark, Marks, Query, Run
 from sidecar.systems.feedback import FeedbackStage

@@ -1,4 +1,4 @@
-"""Marks on kNN: the query vector moves toward the relevant documents, and away from the others."""
+"""Moving a query vector toward the relevant documents, and away from the others."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -15,7 +15,7 @@ from sidecar.cluster.search import Hit, Search, Target, search_all
 from sidecar.cluster.transport.batches import unwrap
 from sidecar.errors import ClusterError, SettingsError
 from sidecar.feedback.expander import check_marks
-from sidecar.feedback.knn_clauses import KnnClause, are_numbers, knn_clauses, lookup_requests
+from sidecar.feedback.knn.clauses import KnnClause, are_numbers, knn_clauses, lookup_requests
 from sidecar.model import Floats, Json, Mark
 
 # Rocchio's weights, where the query has 1. docs/vectors.md says how they were chosen.

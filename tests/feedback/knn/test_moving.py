@@ -10,7 +10,7 @@ import pytest
 from sidecar.cluster.ids import IdReader
 from sidecar.cluster.search import Target
 from sidecar.errors import InputError, SettingsError
-from sidecar.feedback.knn import MarkedRequest, move_all, move_vectors, rocchio
+from sidecar.feedback.knn.moving import MarkedRequest, move_all, move_vectors, rocchio
 from sidecar.model import Mark
 
 QUERY = [0.5, 0.0, 0.0]
