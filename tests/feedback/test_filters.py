@@ -124,7 +124,9 @@ def test_restrictions_hold(cluster, alias):
     target, cache, seen = Target(cluster, alias), VectorCache(), Counter()
 
     def found(request):
-        return {hit["_id"] for hit in cluster.request("POST", f"/{alias}/_search", request)["hits"]["hits"]}
+        only_ids = {"_source": "false", "filter_path": "hits.total,hits.hits._id"}
+        hits = cluster.request("POST", f"/{alias}/_search", request, only_ids)["hits"]
+        return {hit["_id"] for hit in hits.get("hits", [])}
 
     @settings(max_examples=200)
     @given(
@@ -148,7 +150,8 @@ def test_restrictions_hold(cluster, alias):
         except SettingsError:
             assert "prefix" in template
             return
-        before, after = found(request), found(expanded.request)
+        before = found(request)
+        after = before if expanded.request == request else found(expanded.request)
         assert before <= after <= allowed
         if caller == "unnamed" or "prefix" in template or "min_score" in template:
             allowed = before

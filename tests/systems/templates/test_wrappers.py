@@ -41,16 +41,19 @@ def test_the_request_is_the_plain_one(source):
 
 
 def test_each_is_scored_as_the_plain_request_is(cli, configure, write):
-    configure('template = "t.json"')
+    others = "".join(f'[systems.s{at}]\nextends = "s"\ntemplate = "{at}.json"\n' for at in range(len(KEPT)))
+    configure(f'template = "plain.json"\n{others}')
+    write("plain.json", PLAIN)
+    for at, source in enumerate(KEPT.values()):
+        write(f"{at}.json", source)
+    assert cli("evaluate", "--save-runs", "runs").code == 0
 
-    def rankings(source):
-        write("t.json", source)
-        assert cli("evaluate", "--save-runs", "runs").code == 0
-        return read_run(Path("runs/s.jsonl")).to_dict()
+    def rankings(system):
+        return read_run(Path("runs", f"{system}.jsonl")).to_dict()
 
-    expected = rankings(PLAIN)
+    expected = rankings("s")
     assert any(expected.values())
-    assert [name for name, source in KEPT.items() if rankings(source) != expected] == []
+    assert [name for at, name in enumerate(KEPT) if rankings(f"s{at}") != expected] == []
 
 
 def test_a_script_in_triple_quotes_keeps_its_lines_and_quotes():
