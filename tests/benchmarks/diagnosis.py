@@ -8,10 +8,7 @@ import polars as pl
 import tomli_w
 
 from sidecar.cluster import loading
-from sidecar.formats.judgments import write_judgments
-from sidecar.formats.queries import read_queries
-from sidecar.judgments.files import read_judgments
-from sidecar.model import Judgments
+from tests.benchmarks.feedback_requests import judged_movies, write_movie_queries
 from tests.benchmarks.harness import SIDECAR, Figure
 from tests.diagnosis import planted
 
@@ -20,9 +17,10 @@ REQUESTS = {"any word": {}, "every word": {"type": "cross_fields", "operator": "
 
 
 def measure(bench):
+    queries, _ = judged_movies(bench.data)
     yield from planted_causes(bench)
-    yield from speed(bench)
-    yield from synonyms(bench, *halves(judged_queries(bench)))
+    yield from speed(bench, queries)
+    yield from synonyms(bench, *halves(queries))
 
 
 def planted_causes(bench):
@@ -38,8 +36,7 @@ def planted_causes(bench):
             yield Figure(f"planted, shards: {shards}: {cause} named right", right, f"of {planter.each}")
 
 
-def speed(bench):
-    queries = judged_queries(bench)
+def speed(bench, queries):
     queries = queries[:: len(queries) // bench.scaled(1000)][: bench.scaled(1000)]
     systems = {name: system(bench.index("movies"), options) for name, options in REQUESTS.items()}
     systems["feedback"] = system(bench.index("movies"), {}) | {"feedback": {}}
@@ -56,16 +53,15 @@ def speed(bench):
 
 def synonyms(bench, suggested_from, measured_on):
     """Rules from one set of queries, in a search analyser, measured on another."""
+    files_by_request = {
+        name: rule_files(bench, suggested_from, options) for name, options in REQUESTS.items()
+    }
+    texts = [text for files in files_by_request.values() for text in files.values()]
+    index = bench.index("movies", definition=with_analysers(texts))
     for name, options in REQUESTS.items():
-        configure(bench, suggested_from, films=system(bench.index("movies"), options))
-        bench.sidecar("diagnose", "films", "--max-queries", len(suggested_from), "--synonyms", "synonyms.txt")
-        whole = (bench.folder / "synonyms.txt").read_text()
-        words, _, others = whole.partition("# synonym\n")
-        files = {"all rules": whole, "spellings and forms": words, "synonyms alone": others}
-        index = bench.index("movies", definition=with_analysers(files))
-        candidates = {
-            kind: system(index, options | {"analyzer": f"rules{at}"}) for at, kind in enumerate(files)
-        }
+        files = files_by_request[name]
+        analysers = {kind: f"rules{texts.index(text)}" for kind, text in files.items()}
+        candidates = {kind: system(index, options | {"analyzer": one}) for kind, one in analysers.items()}
         configure(bench, measured_on, plain=system(index, options), **candidates)
         compared = bench.sidecar("compare", "plain", *files, "-m", "nDCG@10", "--format", "csv")
         for row in pl.read_csv(compared.output.encode()).iter_rows(named=True):
@@ -74,11 +70,20 @@ def synonyms(bench, suggested_from, measured_on):
                 yield Figure(f"{label}, nDCG@10 on {len(measured_on):,} other queries: {key}", row[key])
 
 
-def with_analysers(files):
+def rule_files(bench, queries, options):
+    """The text of the file that `diagnose` writes, whole and in two parts."""
+    configure(bench, queries, films=system(bench.index("movies"), options))
+    bench.sidecar("diagnose", "films", "--max-queries", len(queries), "--synonyms", "synonyms.txt")
+    whole = (bench.folder / "synonyms.txt").read_text()
+    words, _, others = whole.partition("# synonym\n")
+    return {"all rules": whole, "spellings and forms": words, "synonyms alone": others}
+
+
+def with_analysers(texts):
     """The `english` analyser taken apart, with the lines of a file before its stop words and stemmer."""
     filters = {"possessive": {"type": "stemmer", "language": "possessive_english"}}
     analysers = {}
-    for at, text in enumerate(files.values()):
+    for at, text in enumerate(texts):
         filters[f"rules{at}"] = {"type": "synonym_graph", "lenient": True, "synonyms": text.splitlines()}
         chain = ["possessive", "lowercase", f"rules{at}", "stop", "porter_stem"]
         analysers[f"rules{at}"] = {"tokenizer": "standard", "filter": chain}
@@ -87,15 +92,9 @@ def with_analysers(files):
     return definition
 
 
-def halves(queries, bit=0):
+def halves(queries):
     """Split by text, so that no text is on both sides."""
-    return [[query for query in queries if crc32(query.text.encode()) >> bit & 1 == side] for side in (0, 1)]
-
-
-def judged_queries(bench):
-    folder = bench.data / "collections" / "movies"
-    judged = set(read_judgments(folder / "qrels" / "test.tsv").query_ids)
-    return [query for query in read_queries(folder / "queries.jsonl") if query.id in judged]
+    return [[query for query in queries if crc32(query.text.encode()) % 2 == side] for side in (0, 1)]
 
 
 def system(index, options):
@@ -104,10 +103,5 @@ def system(index, options):
 
 
 def configure(bench, queries, **systems):
-    grades = read_judgments(bench.data / "collections" / "movies" / "qrels" / "test.tsv").grades
-    chosen = grades.filter(pl.col("query_id").is_in([query.id for query in queries]))
-    write_judgments(Judgments(chosen), bench.folder / "judgments.qrels")
-    (bench.folder / "queries.jsonl").write_bytes(msgspec.json.Encoder().encode_lines(queries))
-    files = {"judgments": "judgments.qrels", "queries": "queries.jsonl"}
-    table = files | {"cluster": {"url": bench.url}, "systems": systems}
+    table = write_movie_queries(bench, queries) | {"cluster": {"url": bench.url}, "systems": systems}
     (bench.folder / "sidecar.toml").write_text(tomli_w.dumps(table))

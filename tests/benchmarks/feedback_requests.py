@@ -1,5 +1,7 @@
 """Queries for movies, and requests in the shapes that shops send: strict, and with business signals."""
 
+from functools import cache
+
 import msgspec
 import polars as pl
 
@@ -9,17 +11,28 @@ from sidecar.judgments.files import read_judgments
 from sidecar.model import Judgments
 
 
-def sample_of_movies(bench, count):
-    """Writes evenly spaced queries and their judgments, and returns the settings that name them."""
-    folder = bench.data / "collections" / "movies"
+@cache
+def judged_movies(data):
+    """The queries that have judgments, and those judgments."""
+    folder = data / "collections" / "movies"
     grades = read_judgments(folder / "qrels" / "test.tsv").grades
     judged = set(grades["query_id"])
-    queries = [query for query in read_queries(folder / "queries.jsonl") if query.id in judged]
-    queries = [queries[at * len(queries) // count] for at in range(count)]
+    return [query for query in read_queries(folder / "queries.jsonl") if query.id in judged], grades
+
+
+def write_movie_queries(bench, queries):
+    """Writes the queries and their judgments, and returns the settings that name them."""
+    _, grades = judged_movies(bench.data)
     (bench.folder / "queries.jsonl").write_bytes(msgspec.json.Encoder().encode_lines(queries))
     chosen = grades.filter(pl.col("query_id").is_in([query.id for query in queries]))
     write_judgments(Judgments(chosen), bench.folder / "judgments.qrels")
     return {"judgments": "judgments.qrels", "queries": "queries.jsonl"}
+
+
+def sample_of_movies(bench, count):
+    """`write_movie_queries` for evenly spaced queries."""
+    queries, _ = judged_movies(bench.data)
+    return write_movie_queries(bench, [queries[at * len(queries) // count] for at in range(count)])
 
 
 def words(**options):
