@@ -55,6 +55,8 @@ def _outcomes(log: Log) -> pl.DataFrame:
     continued = session.eq_missing(session.shift(-1)) & soon
     # A log of nothing but clicks leaves out the searches that failed, and a log of none cannot see success.
     knows_outcome = clicked.any() & (~clicked | pl.col("shown").is_not_null()).any()
+    # A row that stands for many searches does not say how many of them had a click.
+    knows_outcome &= (pl.col("count") == 1).all()
     knows_session = knows_outcome & session.is_not_null()
     query_changed = pl.col("query") != pl.col("query").shift(-1)
     return log.searches.sort("session", "time", "order", "query").with_columns(

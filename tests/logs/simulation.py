@@ -1,11 +1,14 @@
 """Simulated users, whose true preferences are known."""
 
 from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import polars as pl
 
 from sidecar.evaluation.scores import score_runs
+from sidecar.logs.reading.options import LogOptions
 from sidecar.logs.reading.reader import LogReader
 from sidecar.model import Judgments, Run
 
@@ -94,8 +97,11 @@ class World:
 
 
 def log_of(table):
-    reader = LogReader()
-    reader.add_frame(table)
+    reader = LogReader(LogOptions())
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "log.parquet")
+        table.write_parquet(path)
+        reader.add_file(path)
     return reader.finish().with_clean_queries()
 
 

@@ -55,3 +55,10 @@ def test_a_log_of_only_clicks_does_not_claim_that_every_search_succeeds():
     table = table_of(page(1, "q", "abc", "b"), page(2, "q", "abc", "c")).filter(pl.col("clicked") == 1)
     told = {name: figure for name, figure in usability(log_of(table)).overall.items() if figure is not None}
     assert told == {"searches": 2, "first_click_rank": 2.5}
+
+
+def test_a_table_of_counts_does_not_claim_a_click_for_every_search():
+    table = pl.DataFrame({"query": ["kettle", "mug"], "searches": [1000, 5], "clicks": [3, 0]})
+    found = usability(log_of(table))
+    assert (found.overall["searches"], found.overall["click_through"]) == (1005, None)
+    assert found.failing.is_empty()

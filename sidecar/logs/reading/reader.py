@@ -7,17 +7,17 @@ from pathlib import Path
 
 import polars as pl
 
+from sidecar.errors import InputError
 from sidecar.formats.batches import read_batches
 from sidecar.formats.io.text import stream_lines
 from sidecar.formats.tables.options import DEFAULTS, FileOptions
-from sidecar.formats.tables.parquet import table_from_frame
-from sidecar.formats.tables.source import InputFile, extension
+from sidecar.formats.tables.source import extension
 from sidecar.logs.reading import table as log_table
 from sidecar.logs.reading import ubi
 from sidecar.logs.reading.options import LogOptions
 from sidecar.logs.sessions import events
 from sidecar.logs.sessions.log import Log, concatenate, partitions
-from sidecar.logs.sessions.rows import searches_from_rows
+from sidecar.logs.sessions.rows import searches_from_rows, with_order
 from sidecar.progress import progress
 
 BINARY = (".parquet", ".xlsx", ".xls", ".xlsb", ".ods")
@@ -27,8 +27,8 @@ HEAD_LINES = 200
 class LogReader:
     """Reads several sources into one log. They are joined last, because a session may span several."""
 
-    def __init__(self, options: LogOptions | None = None) -> None:
-        self._options = options or LogOptions()
+    def __init__(self, options: LogOptions) -> None:
+        self._options = options
         self._skipped: Counter[str] = Counter()
         self._rows: list[pl.DataFrame] = []
         self._records: list[pl.DataFrame] = []
@@ -45,18 +45,16 @@ class LogReader:
                 batches = read_batches(path, options, log_table.header_names(self._options))
                 self._rows.append(log_table.read_rows(batches, self._options, self._skipped, advance))
 
-    def add_frame(self, frame: pl.DataFrame) -> None:
-        table = table_from_frame(InputFile(Path("the data frame")), frame)
-        self._rows.append(log_table.read_rows([table], self._options, self._skipped))
-
     def add_ubi(self, blocks: Iterable[bytes]) -> None:
         self._records += (ubi.read_records(lines, self._options, self._skipped) for lines in blocks)
 
     def finish(self) -> Log:
+        if not (self._rows or self._records):
+            raise InputError("the log has no records: check its name and the time window")
         logs = []
         with progress("Finding searches", sum(map(len, self._rows + self._records))) as advance:
             if self._rows:
-                for rows in partitions(_take(self._rows).with_row_index("order"), "search"):
+                for rows in partitions(with_order(_take(self._rows)), "search"):
                     logs.append(searches_from_rows(rows))
                     advance(rows.height)
             if self._records:

@@ -28,10 +28,7 @@ log = logging.getLogger(__name__)
 
 # A log often has several of these, such as a session and a user, and the likeliest is always right.
 _RANKED_ROLES = ("session_id", "search_id", "timestamp", "click_time")
-_COUNT = pl.col("count").cast(pl.Int64)
-_IS_TOTAL = pl.col("query").cast(pl.String).str.contains(
-    r"(?i)^\W*((grand )?totals?|sum|summe|gesamt)\W*$"
-) & (_COUNT.sum() <= 2 * _COUNT)
+_TOTAL_LABEL = r"(?i)^\W*((grand )?totals?|sum|summe|gesamt)\W*$"
 
 
 def header_names(options: LogOptions) -> list[str]:
@@ -39,12 +36,9 @@ def header_names(options: LogOptions) -> list[str]:
 
 
 def read_rows(
-    batches: Iterable[TextTable],
-    options: LogOptions,
-    skipped: Counter[str],
-    advance: Advance = lambda rows: None,
+    batches: Iterable[TextTable], options: LogOptions, skipped: Counter[str], advance: Advance
 ) -> pl.DataFrame:
-    """The rows of one file, ready for `searches_from_rows`."""
+    """The rows of one file, ready for `with_order`."""
     rows: list[pl.DataFrame] = []
     found: set[str] = set()
     for table in batches:
@@ -141,10 +135,16 @@ def _rows(
     )
     rows = filter_rows(rows, pl.col("count") > 0, skipped, "rows whose count is not a whole number above 0")
     if has_counts:
-        rows = filter_rows(rows, ~_IS_TOTAL, skipped, "rows that are the total of the others")
+        rows = filter_rows(rows, ~_is_total(), skipped, "rows that are the total of the others")
     return filter_rows(
         rows, pl.col("clicked").is_not_null(), skipped, "rows whose clicked is neither yes nor no"
     )
+
+
+def _is_total() -> pl.Expr:
+    """People also search for "total", so such a row must count as many searches as all the others."""
+    count = pl.col("count").cast(pl.Int64)
+    return pl.col("query").cast(pl.String).str.contains(_TOTAL_LABEL) & (count >= count.sum() - count)
 
 
 def _refuse_second_table(table: TextTable, count: str) -> None:

@@ -18,31 +18,43 @@ FORMATS = (
     "%Y-%m-%dT%H:%M",
     *(date + clock for date in DATES for clock in CLOCKS),
     "%Y%m%d",
+    "%Y%m%d%H%M",
     "%Y%m%d%H%M%S",
     "%d/%b/%Y:%H:%M:%S %z",
     "%a, %d %b %Y %H:%M:%S %z",
     "%b %d, %Y @ %H:%M:%S%.f",
 )
+# Numbers of 8, 12 or 14 digits are dates without separators.
+EPOCH = r"^(\d{1,7}|\d{9,11}|\d{13}|\d{15,19})(\.\d+)?$"
 PLAUSIBLE = (datetime(1970, 1, 1), datetime(2200, 1, 1))
 SPANS = {"h": "hours", "d": "days", "w": "weeks"}
 
 
 def parse_times(texts: pl.Series, format: str | None = None) -> pl.Series:
-    """Each text as a time in whichever known form fits it, and null where none does."""
+    """Each text as a time: in `format` if that fits it, or else in a known form. Null where none fits."""
     # The rows of one search share a time, so this parses a tenth of them.
     runs = texts.rle().struct.field("value").str.strip_chars().str.replace(r" (UTC|GMT)$", " +0000")
-    numeric = runs.str.contains(r"^(\d{1,7}|\d{9,13}|\d{15,19})(\.\d+)?$").fill_null(False)
-    times = _from_epoch(runs.set(~numeric, None).cast(pl.Float64, strict=False))
-    waiting = (~numeric & (runs != "")).arg_true()
-    first = runs.gather(waiting[:1])
-    likeliest = next((form for form in FORMATS if _parsed(first, form).is_not_null().all()), None)
-    for form in filter(None, (format, likeliest, *FORMATS)):
+    if format:
+        times = _parsed(runs, format)
+        times = times.fill_null(_in_known_forms(runs.set(times.is_not_null(), None)))
+    else:
+        times = _in_known_forms(runs)
+    return times.gather(texts.rle_id())
+
+
+def _in_known_forms(texts: pl.Series) -> pl.Series:
+    is_epoch = texts.str.contains(EPOCH).fill_null(False)
+    times = _from_epoch(texts.set(~is_epoch, None).cast(pl.Float64, strict=False))
+    waiting = (~is_epoch & (texts != "")).arg_true()
+    first = texts.gather(waiting[:1])
+    likeliest = next((form for form in FORMATS if _parsed(first, form).is_not_null().all()), FORMATS[0])
+    for form in dict.fromkeys([likeliest, *FORMATS]):
         if waiting.is_empty():
             break
-        parsed = _parsed(runs.gather(waiting), form)
+        parsed = _parsed(texts.gather(waiting), form)
         times.scatter(waiting, parsed)
         waiting = waiting.filter(parsed.is_null())
-    return times.gather(texts.rle_id())
+    return times
 
 
 def _parsed(texts: pl.Series, form: str) -> pl.Series:

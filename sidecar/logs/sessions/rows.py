@@ -21,17 +21,17 @@ def prepare_rows(rows: pl.DataFrame, skipped: Counter[str]) -> pl.DataFrame:
     `rows` has `session`, `search` (a hash of the session and the query), `query`, `time`, `count`, `doc_id`,
     `rank`, `clicked`, `converted` and `click_time`.
     """
-    rows = rows.with_columns(
-        rank=rank_from_one(pl.col("rank")),
-        listed=NOT_CLICKED.any(),
-        # A row with no session is a search of its own.
-        search=pl.coalesce("search", pl.int_range(pl.len()).hash(rows.height)),
-    )
+    rows = rows.with_columns(rank=rank_from_one(pl.col("rank")), listed=NOT_CLICKED.any())
     return filter_rows(rows, ~NOT_CLICKED | pl.col("rank").is_not_null(), skipped, "rows with no position")
 
 
+def with_order(rows: pl.DataFrame) -> pl.DataFrame:
+    """The prepared rows of all files, numbered in `order`. A row with no session is a search of its own."""
+    return rows.with_row_index("order").with_columns(search=pl.coalesce("search", pl.col("order").hash()))
+
+
 def searches_from_rows(rows: pl.DataFrame) -> Log:
-    """The searches in `rows`, which come from `prepare_rows`, have an `order` and are whole sessions."""
+    """The searches in `rows`, which come from `with_order` and include all rows of each search."""
     repeats = rows.filter(pl.struct(SLOT).hash().is_duplicated())["search"].unique()
     repeated = pl.col("search").is_in(repeats.implode())
     return build_log(pl.concat([rows.filter(~repeated), _split_repeated_searches(rows.filter(repeated))]))

@@ -169,3 +169,9 @@ def test_ubi_actions_are_configurable_and_events_may_carry_the_query(read_ubi):
 def test_ubi_queries_and_events_in_files_of_their_own(write):
     queries = write("queries.json", json.dumps([query("1", "q", "ab")], indent=2))
     assert pages_in(read(write("events.jsonl", event("click", "1", "a")), queries)) == [("q", "Ab")]
+
+
+def test_files_of_one_length_without_sessions_keep_their_own_searches(write):
+    monday = write("monday.csv", "query,doc_id,position\nkettle,k,1\nmug,m,1\n")
+    tuesday = write("tuesday.csv", "query,doc_id,position\nshoes,s,2\nhat,h,1\n")
+    assert pages_in(read(monday, tuesday)) == [("hat", "H"), ("kettle", "K"), ("mug", "M"), ("shoes", "S")]

@@ -22,6 +22,7 @@ def test_one_column_may_mix_formats():
         "01/Feb/2026:12:30:00 +0000",
         "Sun, 01 Feb 2026 12:30:00 GMT",
         "Feb 1, 2026 @ 12:30:00.000",
+        "202602011230",
         "20260201123000",
         "1769949000",
         "1769949000.0",
@@ -35,6 +36,11 @@ def test_an_ambiguous_date_is_read_only_with_its_format():
     texts = pl.Series(["01/02/2026 12:30", "01/02/26", "soon", None])
     assert parse_times(texts).to_list() == [None] * 4
     assert parse_times(texts, "%d/%m/%Y %H:%M")[0] == MOMENT
+
+
+def test_a_format_of_digits_alone_is_not_read_as_seconds_since_1970():
+    texts = pl.Series(["2602011230", "2602011230", "2026-02-01 12:30", None])
+    assert parse_times(texts, "%y%m%d%H%M").to_list() == [MOMENT, MOMENT, MOMENT, None]
 
 
 def test_a_moment_is_a_time_or_a_span_before_now():

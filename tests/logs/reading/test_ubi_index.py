@@ -43,6 +43,11 @@ def test_a_lost_page_is_an_error_and_not_a_shorter_log(cli, engine_url, ubi_inde
         cli("clicks", "--index", ubi_index, "--url", url).assert_refused("only 5 of the 7 records")
 
 
+def test_a_window_without_records_is_refused(cli, engine_url, ubi_index):
+    outcome = cli("clicks", "--index", ubi_index, "--url", engine_url, "--until=2020-01-01")
+    outcome.assert_refused("no records", "time window")
+
+
 def test_a_missing_index_is_named(cli, engine_url):
     cli("sample", "--index", "no-such-ubi", "--url", engine_url).assert_refused("no-such-ubi")
 
