@@ -58,7 +58,7 @@ def people_only(judgments: Judgments, known: Sequence[Query]) -> Judgments:
     queries = tuple(query for query in known if query.id in judged)
     if len(queries) < len(judged):
         raise InputError(
-            "the judgments have query ids without their text, which a log goes by: give --queries"
+            "the judgments have query ids but no texts, and a log has only texts: give --queries"
         )
     return resolve(ratings, queries)
 
@@ -79,7 +79,7 @@ def check_output(output: Path, people: Judgments | None, options: FileOptions) -
     if not_among(_not_from_clicks(present), people).height:
         check_writable(output)
         raise InputError(
-            f"{output} holds judgments that are not marked as from clicks: choose another --output"
+            f"{output} has judgments that are not marked as from clicks: choose another --output"
         )
     if present.from_clicks:
         release(output)

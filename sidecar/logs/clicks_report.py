@@ -4,15 +4,16 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from sidecar.logs.click_models.inference import Inference, by_people
+from sidecar.evaluation.sources import count_by_source
+from sidecar.logs.click_models.inference import Inference
 from sidecar.logs.click_models.models import TITLES
 from sidecar.logs.usability import Usability
 from sidecar.logs.usability_report import UsabilityReport
-from sidecar.model import Judgments
+from sidecar.model import Json, Judgments
+from sidecar.reports.basis import CLICK_BIAS
 from sidecar.reports.blocks import JSON_FORMAT, Block, Line, Report, Table
-from sidecar.reports.evaluation import CLICK_BIAS
+from sidecar.wording import counted
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Written:
 
     @property
     def by_people(self) -> int:
-        return by_people(self.judgments).height
+        return count_by_source(self.judgments.grades).get("person", 0)
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class ClicksReport(Report):
         if self.written:
             yield from _judgment_blocks(self.written)
 
-    def json(self) -> dict[str, Any]:
+    def json(self) -> Json:
         return {
             "format": JSON_FORMAT,
             "skipped": dict(self.skipped),
@@ -55,20 +56,20 @@ def _judgment_blocks(written: Written) -> Iterator[Block]:
     inference, judgments = written.inference, written.judgments
     if inference.perplexity:
         rows = [(TITLES[name], name, f"{value:.4f}") for name, value in inference.perplexity.items()]
-        yield Table(
-            "Perplexity on held-out sessions (lower is better)", ["Model", "Name", "Perplexity"], rows, 2
-        )
+        title = "Perplexity on held-out sessions (lower is better)"
+        yield Table(title, ["Model", "Name", "Perplexity"], rows, labels=2)
     yield Line(f"Model: {TITLES[inference.model]} ({inference.model}), {inference.reason}.")
     theirs = f", {written.by_people:,} of them by people," if written.by_people else ""
+    grades, queries = counted(judgments.grades.height, "judgment"), counted(len(judgments.query_ids))
     yield Line(
-        f"Wrote {judgments.grades.height:,} judgments{theirs} for {len(judgments.query_ids):,} queries "
-        f"to {written.path}. Pairs in the log with too little evidence to judge: {inference.unjudged:,}.",
+        f"Wrote {grades}{theirs} for {queries} to {written.path}. "
+        f"Pairs in the log with too little evidence to judge: {inference.unjudged:,}.",
         "good",
     )
     yield Line(CLICK_BIAS, "warning")
 
 
-def _judgment_json(written: Written) -> dict[str, Any]:
+def _judgment_json(written: Written) -> Json:
     inference = written.inference
     return {
         "output": str(written.path),

@@ -30,18 +30,20 @@ def marks_from_log(log: Log) -> Marks:
     last_click = pl.when("clicked").then("rank").max().over("search")
     read = log.results.filter(pl.col("clicked") | (pl.col("rank") < last_click))
     share = pl.col("clicks") / pl.col("reads")
+    votes = pl.when(share >= RELEVANT_FROM).then(pl.col("clicks") + pl.col("conversions")).otherwise(0)
     pairs = (
         read.group_by(log.searches["query"].gather(read["search"]), "doc_id")
         .agg(reads=pl.len(), clicks=pl.col("clicked").sum(), conversions=pl.col("converted").sum())
         .filter((share >= RELEVANT_FROM) | (share < NOT_RELEVANT_BELOW))
-        .with_columns(votes=(pl.col("clicks") + pl.col("conversions")) * (share >= RELEVANT_FROM))
+        .with_columns(votes=votes)
         .sort("votes", "reads", "doc_id", descending=[True, True, False])
         .filter(pl.int_range(pl.len()).over("query", pl.col("votes") > 0) < MARKS_OF_A_KIND)
     )
     grade = pl.col("votes") / pl.col("votes").max().over("query").clip(lower_bound=1)
     marks = defaultdict(list)
-    for text, *mark in pairs.select(normalised(pl.col("query").cast(pl.String)), "doc_id", grade).iter_rows():
-        marks[text].append(Mark(*mark))
+    rows = pairs.select(normalised(pl.col("query").cast(pl.String)), "doc_id", grade)
+    for text, doc_id, share_of_best in rows.iter_rows():
+        marks[text].append(Mark(doc_id, share_of_best))
     return dict(marks)
 
 
@@ -62,6 +64,6 @@ def earlier_and_later(log: Log) -> tuple[Log, Log]:
     def of_session(moment: pl.Expr) -> pl.Expr:
         return pl.when(pl.col("session").is_null()).then(time).otherwise(moment.over("session"))
 
-    return log.where(of_session(time.max()) < time.median()), log.where(
-        of_session(time.min()) >= time.median()
-    )
+    earlier = log.where(of_session(time.max()) < time.median())
+    later = log.where(of_session(time.min()) >= time.median())
+    return earlier, later

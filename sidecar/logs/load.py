@@ -36,7 +36,7 @@ def read_log(settings: LogSettings, options: FileOptions, connect: "Callable[[],
     log = reader.finish().between(since, until).with_clean_queries(keep_private=settings.keep_private)
     skipped = [f"{count:,} {reason}" for reason, count in log.skipped.most_common()]
     if log.searches.is_empty():
-        raise InputError(f"the log holds no search that can be used ({'; '.join(skipped) or 'it is empty'})")
+        raise InputError(f"the log has no search that can be used ({'; '.join(skipped) or 'it is empty'})")
     for what in skipped:
         logging.getLogger(__name__).info("skipped %s", what)
     return log

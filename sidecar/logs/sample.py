@@ -1,6 +1,7 @@
 """Drawing a query set from a log."""
 
 import logging
+from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
@@ -17,9 +18,8 @@ logger = logging.getLogger(__name__)
 def sample_queries(log: Log, size: int, seed: int = 0) -> tuple[Query, ...]:
     known = frequencies(log)
     queries = draw(known, size, seed)
-    drawn = [sum(band in query.tags for query in queries) for band in BANDS]
-    totals = [(known["band"] == band).sum() for band in BANDS]
-    bands = ", ".join(map("{:,} of {:,} {}".format, drawn, totals, BANDS))
+    drawn, totals = Counter(query.tags[0] for query in queries), Counter(known["band"].to_list())
+    bands = ", ".join(f"{drawn[band]:,} of {totals[band]:,} {band}" for band in BANDS)
     logger.info(f"drew {bands} queries, to stand for {known['frequency'].sum():,} searches")
     return queries
 

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any
 
 import polars as pl
 
 from sidecar.logs.sessions.log import Log
+from sidecar.model import Json
 
 FOLLOW_UP_WITHIN = timedelta(minutes=5)
 """A search this soon after another continues it."""
@@ -30,7 +30,7 @@ class Usability:
     A figure is None where the log cannot tell it. `by_day` adds `day` (UTC), and the others add `query`.
     """
 
-    overall: dict[str, Any]
+    overall: Json
     by_day: pl.DataFrame
     by_query: pl.DataFrame
     failing: pl.DataFrame
@@ -68,7 +68,7 @@ def _outcomes(log: Log) -> pl.DataFrame:
     )
 
 
-def _failing(by_query: pl.DataFrame, overall: dict[str, Any]) -> pl.DataFrame:
+def _failing(by_query: pl.DataFrame, overall: Json) -> pl.DataFrame:
     """The frequent queries with the most failed searches beyond those that an average query would have."""
     if overall["click_through"] is None:
         worse = pl.col("zero_results") - (overall["zero_results"] or 0)

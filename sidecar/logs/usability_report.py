@@ -1,21 +1,23 @@
 """How easy search is to use: overall, by day, by query, and where it fails most."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+
+import polars as pl
 
 from sidecar.logs.usability import Usability
-from sidecar.reports.blocks import Block, Line, Report, Table
+from sidecar.model import Json
+from sidecar.reports.blocks import Block, Line, Report, Table, figure_table
 
-FIGURES = {
-    "searches": ("Searches", "{:,}"),
-    "click_through": ("Click-through", "{:.1%}"),
-    "abandonment": ("Abandoned", "{:.1%}"),
-    "reformulation": ("Reformulated", "{:.1%}"),
-    "zero_results": ("No results", "{:.1%}"),
-    "conversion": ("Converted", "{:.1%}"),
-    "first_click_rank": ("First click rank", "{:.2f}"),
-    "seconds_to_click": ("Time to click", "{:.1f} s"),
+COLUMNS = {
+    "searches": ("Searches", ","),
+    "click_through": ("Click-through", ".1%"),
+    "abandonment": ("Abandoned", ".1%"),
+    "reformulation": ("Reformulated", ".1%"),
+    "zero_results": ("No results", ".1%"),
+    "conversion": ("Converted", ".1%"),
+    "first_click_rank": ("First click rank", ".2f"),
+    "seconds_to_click": ("Seconds to click", ".1f"),
 }
 DAYS_SHOWN = 14
 QUERIES_SHOWN = 10
@@ -27,34 +29,28 @@ class UsabilityReport(Report):
 
     def blocks(self) -> Iterator[Block]:
         found = self.usability
-        yield self._table("Usability", "", [found.overall | {"": "all"}])
-        untold = [name for name, figure in found.overall.items() if figure is None and name != "conversion"]
-        if missing := [FIGURES[name][0].lower() for name in untold]:
-            yield Line(f"This log holds too little to tell: {', '.join(missing)}.", "quiet")
+        yield figure_table("Usability", "", {"all": found.overall}, COLUMNS)
+        unknown = [name for name, figure in found.overall.items() if figure is None and name != "conversion"]
+        if unknown:
+            headings = ", ".join(COLUMNS[name][0].lower() for name in unknown)
+            yield Line(f"The log has no data for these figures: {headings}.", "quiet")
         if found.by_day.height > 1:
-            yield self._table("By day (UTC)", "day", found.by_day.tail(DAYS_SHOWN).to_dicts())
-        yield self._table("Commonest queries", "query", found.by_query.head(QUERIES_SHOWN).to_dicts())
+            yield _table("By day (UTC)", "day", found.by_day.tail(DAYS_SHOWN))
+        yield _table("Commonest queries", "query", found.by_query.head(QUERIES_SHOWN))
         if found.failing.height:
-            rows = found.failing.head(QUERIES_SHOWN).to_dicts()
-            yield self._table("Frequent queries that fail most", "query", rows)
+            yield _table("Frequent queries that fail most", "query", found.failing.head(QUERIES_SHOWN))
 
-    def json(self) -> dict[str, Any]:
+    def json(self) -> Json:
         found = self.usability
         tables = {"by_day": found.by_day, "by_query": found.by_query, "failing": found.failing}
         return {"overall": found.overall} | {name: table.to_dicts() for name, table in tables.items()}
 
     def csv(self) -> str:
-        from sidecar.formats.readers import to_csv
+        from sidecar.formats.tables.delimited import to_csv
 
         return to_csv(self.usability.by_query)
 
-    def _table(self, title: str, label: str, rows: Sequence[Mapping[str, Any]]) -> Table:
-        known = {name: look for name, look in FIGURES.items() if self.usability.overall[name] is not None}
-        cells = [
-            [
-                str(row[label]),
-                *("-" if row[name] is None else form.format(row[name]) for name, (_, form) in known.items()),
-            ]
-            for row in rows
-        ]
-        return Table(title, [label.title(), *(heading for heading, _ in known.values())], cells)
+
+def _table(title: str, key: str, figures: pl.DataFrame) -> Table:
+    rows = {str(row[key]): row for row in figures.iter_rows(named=True)}
+    return figure_table(title, key.title(), rows, COLUMNS)

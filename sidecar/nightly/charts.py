@@ -5,8 +5,6 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from operator import attrgetter
 
-import numpy as np
-
 from sidecar.evaluation.metrics.metric import without_cutoff
 from sidecar.evaluation.statistics.intervals import CONFIDENCE, Estimate
 from sidecar.model import TOP
@@ -14,13 +12,14 @@ from sidecar.nightly.store.night import Record, SystemRecord
 from sidecar.nightly.summary import CAUSES
 from sidecar.nightly.trend import missed
 from sidecar.reports.blocks import Table
-from sidecar.reports.html.charts import Chart, Scale, centre, trend_shapes
+from sidecar.reports.html.charts import Chart, Scale, centre, evenly_spaced, trend_shapes
 from sidecar.reports.html.numbers import signed
 from sidecar.reports.html.panel import HEALTH, SHARE
 from sidecar.wording import day
 
 MOST_NIGHTS = 400
 LONGEST_GAP = 60
+LEAST_SCORE_RANGE = 0.05
 MARKS = {"regression": "Regression", "inconclusive": "Inconclusive", "failed": "Failed", "missed": "Missed"}
 STEPS = {"regraded": "Judgments or queries changed", "deepened": "Depth changed"}
 
@@ -49,6 +48,9 @@ class Slot:
     metric: str | None = None
     new_depth: int | None = None
 
+    def score(self, metric: str) -> Estimate | None:
+        return self.system.scores.get(metric) if self.system else None
+
     def steps(self, metric: str) -> Iterator[str]:
         """Why the metric may have moved on this night although search did not."""
         if self.system and self.system.last and "judgments" in self.system.last.causes:
@@ -58,6 +60,7 @@ class Slot:
 
 
 def slots_of(records: Sequence[Record], name: str, every_hours: float, now: datetime | None) -> list[Slot]:
+    """The time axis of one system, from its first night until `now` or the last record."""
     slots: list[Slot] = []
     depth = None
     ends = [*(record.time for record in records[1:]), now or records[-1].time]
@@ -76,47 +79,50 @@ def slots_of(records: Sequence[Record], name: str, every_hours: float, now: date
 def trends(slots: Sequence[Slot], metrics: Sequence[str]) -> Iterator[Chart]:
     """The gate's metric first, with what happened on each night; then the rest, to be drawn small."""
     for metric in metrics:
-        scores = [slot.system.scores.get(metric) if slot.system else None for slot in slots]
+        scores = [slot.score(metric) for slot in slots]
+        if not any(scores):
+            continue
         is_main = metric == metrics[0]
-        for chart, scale in _trend(metric, slots, scores, "{:.3f}", 0.05, is_main=is_main):
-            marked = _with_steps(chart, slots, metric)
-            yield _annotated(marked, slots, scores, scale) if is_main else marked
+        scale = _scale(scores, LEAST_SCORE_RANGE, steps=4 if is_main else 2)
+        chart = _trend(metric, slots, scores, scale, "{:.3f}", dates=4 if is_main else 2)
+        chart = _with_steps(chart, slots, metric)
+        yield _annotated(chart, slots, scores, scale) if is_main else chart
     for key, least in TRENDS.items():
         title, form = FIGURES[key]
         figures = (attrgetter(key)(slot.system) if slot.system else None for slot in slots)
         values = [None if figure is None else Estimate(figure) for figure in figures]
-        yield from (chart for chart, _ in _trend(title.format(top=TOP), slots, values, form, least))
+        if any(values):
+            yield _trend(title.format(top=TOP), slots, values, _scale(values, least, steps=2), form, dates=2)
 
 
 def log_table(slots: Sequence[Slot], metric: str) -> Table:
     rows = []
     for slot in reversed(slots):
-        score = slot.system.scores.get(metric) if slot.system else None
+        score = slot.score(metric)
         when = f"{day(slot.time)}, {slot.time:%H:%M}"
         verdict = "regression, accepted" if slot.system and slot.system.accepted else slot.outcome
         rows.append([when, verdict, f"{score.mean:.4f}" if score else "", _change_text(slot, metric)])
     return Table("Every night", ["Night (UTC)", "Verdict", metric, "Change"], rows, labels=4)
 
 
-def _trend(
-    title: str,
-    slots: Sequence[Slot],
-    values: Sequence[Estimate | None],
-    form: str,
-    least: float,
-    *,
-    is_main: bool = False,
-) -> Iterator[tuple[Chart, Scale]]:
-    if not (known := [value for value in values if value]):
-        return
+def _scale(values: Sequence[Estimate | None], least: float, steps: int) -> Scale:
+    known = filter(None, values)
     ends = [end for value in known for end in (value.low, value.mean, value.high) if end is not None]
-    scale = Scale.around(ends, max(least, max(ends) / 50), steps=4 if is_main else 2)
+    return Scale.around(ends, max(least, max(ends) / 50), steps)
+
+
+def _trend(
+    title: str, slots: Sequence[Slot], values: Sequence[Estimate | None], scale: Scale, form: str, dates: int
+) -> Chart:
     ticks = scale.ticks((lambda share: f"{share * 100:g}%") if form == SHARE else "{:,.10g}".format)
-    dated = np.unique(np.linspace(0, len(slots) - 1, 4 if is_main else 2).round().astype(int))
+    latest = next(filter(None, reversed(values)))
+    return Chart(title, trend_shapes(values, scale), ticks, _dates(slots, dates), form.format(latest.mean))
+
+
+def _dates(slots: Sequence[Slot], most: int) -> list[tuple[float, str]]:
     days = (slots[-1].time - slots[0].time).days
     label = "{0:%H:%M}" if days < 1 else "{0.day} {0:%b}" if days < 150 else "{0:%b %Y}"
-    dates = [(centre(at, len(slots)), label.format(slots[at].time)) for at in dated.tolist()]
-    yield Chart(title, trend_shapes(values, scale), ticks, dates, form.format(known[-1].mean)), scale
+    return [(centre(at, len(slots)), label.format(slots[at].time)) for at in evenly_spaced(len(slots), most)]
 
 
 def _with_steps(chart: Chart, slots: Sequence[Slot], metric: str) -> Chart:
@@ -135,9 +141,8 @@ def _annotated(chart: Chart, slots: Sequence[Slot], scores: Sequence[Estimate | 
         if slot.outcome in MARKS:
             marks.append((x, scale.place(score.mean) if score else 0, slot.outcome))
         value = f"{score.mean:.4f}, " if score else ""
-        tips.append(
-            (x, f"{day(slot.time)}: {value}{slot.outcome}\n{_change_text(slot, chart.title)}".strip())
-        )
+        tip = f"{day(slot.time)}: {value}{slot.outcome}\n{_change_text(slot, chart.title)}"
+        tips.append((x, tip.strip()))
     seen = {outcome: label for outcome, label in MARKS.items() if any(mark[2] == outcome for mark in marks)}
     legend = {"line": "Mean", "band": f"{CONFIDENCE:.0%} interval"} | seen | dict(chart.legend)
     return replace(chart, marks=marks, tips=tips, legend=legend)

@@ -108,9 +108,8 @@ def _card(title: str, change: Change, then: SystemRecord | None, now: SystemReco
 
 def _diff(old: list[str], new: list[str]) -> Iterator[str]:
     # By default difflib does not match frequent lines, and would show a long request's braces as changed.
-    for kind, old_start, old_end, new_start, new_end in SequenceMatcher(
-        a=old, b=new, autojunk=False
-    ).get_opcodes():
+    matcher = SequenceMatcher(a=old, b=new, autojunk=False)
+    for kind, old_start, old_end, new_start, new_end in matcher.get_opcodes():
         if kind != "equal":
             yield from (f"-{line}" for line in old[old_start:old_end])
             yield from (f"+{line}" for line in new[new_start:new_end])

@@ -1,6 +1,5 @@
 """Records as documents, for Kibana or Grafana. Ids follow from the content, so repeating is harmless."""
 
-from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from hashlib import sha256
 
@@ -48,7 +47,7 @@ def _write(cluster: Cluster, index: str, documents: Iterable[Json]) -> None:
         (sha256(msgspec.json.encode([document.get(key) for key in IDENTITY])).hexdigest(), document)
         for document in documents
     )
-    deque(loading.write_documents(cluster, index, identified), maxlen=0)
+    list(loading.write_documents(cluster, index, identified))
 
 
 def _summaries(record: Record) -> Iterator[Json]:

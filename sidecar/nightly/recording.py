@@ -116,27 +116,28 @@ class Recording:
         own = [record for record in self.earlier if run.name in record.systems]
         if missing := run.provenance.missing_fields:
             self._note(f"{run.name} names fields that its index lacks: {', '.join(map(repr, missing))}")
-        tonight = Attribution(self.project, self.runner, run, self.traffic)
-        system = Watch(tonight, self.history, own, self._note).compared(system)
-        for note in tonight.gatekeeper.notes:
+        attribution = Attribution(self.project, self.runner, run, self.traffic)
+        system = Watch(attribution, self.history, own, self._note).compared(system)
+        for note in attribution.gatekeeper.notes:
             self._note(note)
-        changes = (system.change, system.baseline)
-        unsettled = next(
-            (
-                change
-                for change in changes
-                if change and change.needs_grades and change.record in tonight.rulings
-            ),
-            None,
-        )
-        if self.out and unsettled and system.outcome != "pass":
-            try:
-                sheet = _free_sheet(self.out, run.name, self.project.settings.files)
-                tonight.gatekeeper.write_sheet(tonight.rulings[unsettled.record], sheet)
-                return replace(system, sheet=str(sheet))
-            except SidecarError as error:
-                self._note(f"the sheet of results to grade is not written: {error}")
-        return system
+        return replace(system, sheet=self._write_sheet(system, attribution))
+
+    def _write_sheet(self, system: SystemRecord, attribution: Attribution) -> str | None:
+        """Write the results whose grades would settle the outcome, if there are any, and name the file."""
+        rulings = [
+            attribution.rulings[change.record]
+            for change in (system.change, system.baseline)
+            if change and change.needs_grades and change.record in attribution.rulings
+        ]
+        if not (self.out and rulings) or system.outcome == "pass":
+            return None
+        try:
+            sheet = _free_sheet(self.out, attribution.run.name, self.project.settings.files)
+            attribution.gatekeeper.write_sheet(rulings[0], sheet)
+        except (SidecarError, OSError) as error:
+            self._note(f"the sheet of results to grade is not written: {error}")
+            return None
+        return str(sheet)
 
     def _titles(self, runs: Sequence[Run], systems: Mapping[str, SystemRecord]) -> dict[str, str]:
         """Those of tonight's first pages and of the nights that they were compared with.
@@ -174,12 +175,11 @@ class Recording:
 
 def _free_sheet(folder: Path, system: str, options: FileOptions) -> Path:
     """A blank sheet of an earlier night is replaced. One with grades stays, and the new one gets a number."""
-    taken = len(list(folder.glob("unjudged-*.csv")))
-    paths = [folder / f"unjudged-{system}.csv"]
-    paths += [folder / f"unjudged-{system}-{number}.csv" for number in range(2, taken + 2)]
-    for path in paths[:-1]:
+    path, number = folder / f"unjudged-{system}.csv", 1
+    while path.exists():
         with suppress(InputError):
             require_blank(path, options)
             return path
-    require_blank(paths[-1], options)
-    return paths[-1]
+        number += 1
+        path = folder / f"unjudged-{system}-{number}.csv"
+    return path

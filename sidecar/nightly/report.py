@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from sidecar.model import TOP, Json
 from sidecar.nightly.store.night import SystemRecord
 from sidecar.nightly.summary import NightlySummary
+from sidecar.reports.basis import sources_line
 from sidecar.reports.blocks import JSON_FORMAT, TONES, Block, Line, Report, Table
 from sidecar.reports.evaluation import breakdown
-from sidecar.reports.feedback import FeedbackReport
-from sidecar.reports.markdown import unlinked
-from sidecar.reports.sources import sources_line
+from sidecar.reports.text.markdown import unlinked
+from sidecar.wording import counted
 
 LONGEST_CHAT_LINE = 500
 
@@ -35,7 +35,8 @@ class NightlyReport(NightlySummary, Report):
                 for name, system in record.systems.items()
             ]
             yield Table("", ["System", "Verdict", *record.metrics], rows, labels=2)
-            yield Line(f"Means over {record.queries:,} judged queries at depth {record.depth:,}.", "quiet")
+            queries = counted(record.queries, "judged query")
+            yield Line(f"Means over {queries} at depth {record.depth:,}.", "quiet")
         for name, system in record.systems.items():
             if system.sources.keys() - {"person"}:
                 yield sources_line(name, system.sources, min(TOP, system.depth or TOP))
@@ -85,7 +86,7 @@ class NightlyReport(NightlySummary, Report):
                 "judged": earlier.judged,
                 "drift": earlier.drift,
             }
-        if effect := FeedbackReport(self.evaluation).json().get(name):
+        if effect := self.feedback.get(name):
             found["feedback"] = effect
         return found
 

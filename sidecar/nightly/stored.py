@@ -29,9 +29,11 @@ def stored_report(project: Project, until: int | None = None) -> NightlyReport:
         if record.id in compared:
             with suppress(InputError):  # the page then has no earlier side
                 nights[record.id] = history.night(record)
-    for damage in () if until else history.damage():
+    if until:
+        return NightlyReport(records, project.settings, nights)
+    for damage in history.damage():
         log.warning("%s", damage)
-    return NightlyReport(records, project.settings, nights, None if until else datetime.now(UTC))
+    return NightlyReport(records, project.settings, nights, now=datetime.now(UTC))
 
 
 def write_page(report: NightlyReport, out: Path) -> None:

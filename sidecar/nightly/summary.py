@@ -10,6 +10,7 @@ from sidecar.evaluation.gate.verdict import exit_code, urgency
 from sidecar.evaluation.metrics.metric import parse_metric, without_cutoff
 from sidecar.evaluation.scores import Evaluation, Scores, score_runs
 from sidecar.evaluation.summary import Estimates, MovedQuery, RunSummary, SystemSummary
+from sidecar.feedback.effects import Effect, feedback_effects
 from sidecar.model import Run
 from sidecar.nightly.store.night import Cause, Change, Night, Record, SystemRecord
 from sidecar.nightly.trend import missed
@@ -23,6 +24,7 @@ CAUSES: dict[Cause, str] = {
     "request_or_index": "the request or the index",
 }
 SOLE_CAUSE = 0.9
+"""The share of a move from which the headline names its largest cause without "mostly"."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -108,7 +110,7 @@ class NightlySummary:
 
     @property
     def headline(self) -> str:
-        """It calls the first system "Search". Another speaks only if its outcome is worse, under its name."""
+        """The night in one sentence: on the first system, as "Search", unless another did worse."""
         if not self.record.systems:
             return "The night failed, so search was not measured."
         is_first = self.record.decisive == next(iter(self.record.systems))
@@ -181,6 +183,11 @@ class NightlySummary:
         return self._score(list(self.night.runs.values()), self.night.record.metrics)
 
     @cached_property
+    def feedback(self) -> dict[str, Effect]:
+        """What feedback did on that night, for each system that uses it."""
+        return dict(feedback_effects(self.evaluation))
+
+    @cached_property
     def systems(self) -> dict[str, RecordedSystem]:
         """The systems of that night, the one that decided first."""
         record, systems = self.night.record, {}
@@ -244,5 +251,6 @@ def _blame(change: Change, direction: int) -> str:
     if not parts:
         return ""
     cause = next(iter(parts))
-    is_sole = parts[cause] >= SOLE_CAUSE * sum(parts.values())
-    return f", {'' if is_sole else 'mostly '}because of {CAUSES[cause]}"
+    if parts[cause] >= SOLE_CAUSE * sum(parts.values()):
+        return f", because of {CAUSES[cause]}"
+    return f", mostly because of {CAUSES[cause]}"

@@ -16,30 +16,33 @@ from sidecar.nightly.trend import best_recent
 
 @dataclass(frozen=True)
 class Watch:
-    """`earlier` are the successful records that have the system. `note` takes a warning for the record."""
+    """Decides one system's outcome.
 
-    tonight: Attribution
+    `earlier` are the successful records that have the system. `note` takes a warning for tonight's record.
+    """
+
+    attribution: Attribution
     history: History
     earlier: Sequence[Record]
     note: Callable[[str], None]
 
     @property
     def name(self) -> str:
-        return self.tonight.run.name
+        return self.attribution.run.name
 
     @property
     def rules(self) -> GateRules:
-        return self.tonight.project.settings.gate
+        return self.attribution.project.settings.gate
 
     def compared(self, system: SystemRecord) -> SystemRecord:
         """Tonight's record of the system, with its changes and its outcome."""
         if not self.earlier:
             # A run that no later night could be compared with is refused now.
-            self.tonight.check_comparable(self.rules)
+            self.attribution.check_comparable(self.rules)
             return system
-        require_fields(self.earlier[-1].systems[self.name].provenance, self.tonight.run)
+        require_fields(self.earlier[-1].systems[self.name].provenance, self.attribution.run)
         try:
-            last = self.tonight.against(self._newest_whole(), self.rules)
+            last = self.attribution.against(self._newest_whole(), self.rules)
         except (InputError, SettingsError) as error:
             # Two nights that both score 0 cannot be compared, but the night before them can.
             still = self._still_regressed(system)
@@ -47,7 +50,7 @@ class Watch:
                 return replace(still, last=still.baseline)
             # If tonight's run can be compared with itself, the fault lies with the earlier record.
             # Failing would keep that as the one to compare with, for ever.
-            self.tonight.check_comparable(self.rules)
+            self.attribution.check_comparable(self.rules)
             self.note(f"{self.name} cannot be compared with the last night, and starts afresh: {error}")
             return replace(system, outcome="inconclusive")
         system = replace(system, outcome=last.outcome, last=last)
@@ -63,7 +66,8 @@ class Watch:
         broke_a_limit = any(check.outcome == "regression" and not check.metric for check in loss.checks)
         rules = self.rules if broke_a_limit else replace(self.rules, limits=NO_LIMITS)
         try:
-            change = self.tonight.against(self.history.night(self.history.record(loss.record)), rules)
+            before = self.history.night(self.history.record(loss.record))
+            change = self.attribution.against(before, rules)
         except (InputError, SettingsError) as error:
             self.note(f"{self.name} cannot be compared with the night before its regression: {error}")
             return replace(system, baseline=loss)
@@ -72,14 +76,14 @@ class Watch:
         return replace(system, baseline=replace(change, outcome="regression"))
 
     def _with_longer_baseline(self, system: SystemRecord, last: Change) -> SystemRecord:
-        nights = self.tonight.project.settings.nightly.baseline_nights
+        nights = self.attribution.project.settings.nightly.baseline_nights
         best = best_recent(self.earlier, self.name, next(iter(system.scores)), nights)
         if best.id >= last.record:
             return system
         # Limits bound what one step may change, and rankings drift further than that in a month.
         rules = replace(self.rules, limits=NO_LIMITS)
         try:
-            baseline = self.tonight.against(self.history.night(best), rules)
+            baseline = self.attribution.against(self.history.night(best), rules)
         except (InputError, SettingsError) as error:
             self.note(f"{self.name} cannot be compared with its longer baseline: {error}")
             return system

@@ -1,1 +1,1 @@
-"""Rendering of results; nothing is computed here."""
+"""Results as blocks, and the renderers that draw them. No figure is computed here."""

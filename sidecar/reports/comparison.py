@@ -11,8 +11,9 @@ from sidecar.evaluation.comparison import REASONS, Comparison, RankingComparison
 from sidecar.evaluation.statistics.differences import Difference
 from sidecar.evaluation.statistics.intervals import CONFIDENCE
 from sidecar.model import Json
+from sidecar.reports.basis import caveats
 from sidecar.reports.blocks import JSON_FORMAT, Block, Line, Report, Titles, figure_table
-from sidecar.reports.evaluation import EvaluationReport, caveats
+from sidecar.reports.evaluation import EvaluationReport
 from sidecar.reports.origin import Origin
 from sidecar.reports.reasons import side_by_side, summary_table
 from sidecar.wording import counted
@@ -111,7 +112,7 @@ class ComparisonReport(Report):
         }
 
     def csv(self) -> str:
-        from sidecar.formats.readers import to_csv
+        from sidecar.formats.tables.delimited import to_csv
 
         return to_csv(self.differences())
 
@@ -121,7 +122,9 @@ class ComparisonReport(Report):
             {"system": name, "metric": label, **figures}
             for name, by_metric in self._differences.items()
             for label, figures in by_metric.items()
-        ] or [{"system": name, **figures} for name, figures in self._rankings().items()]
+        ]
+        if not rows:
+            rows = [{"system": name, **figures} for name, figures in self._rankings().items()]
         return pl.DataFrame(rows, infer_schema_length=None).with_columns(depth=self.comparison.depth_seen)
 
     def html(self) -> str:
@@ -162,11 +165,11 @@ def _basis(comparison: RankingComparison, *, on_traffic: bool) -> Iterator[Line]
         test = f" p is from {TEST_NAMES[comparison.test]}." if comparison.test else ""
         yield Line(f"Over {queries} with judgments, {depth}.{test}", "quiet")
         yield from caveats(comparison.evaluation)
-    elif on_traffic:
-        yield Line(f"Over {counted(comparison.baseline.rankings.height)} {depth}.", "quiet")
-    else:
-        limit = "With no judgments, this tells how much changed, not whether for the better."
-        yield Line(f"Over {counted(comparison.baseline.rankings.height)} {depth}. {limit}", "quiet")
+        return
+    line = f"Over {counted(comparison.baseline.rankings.height)} {depth}."
+    if not on_traffic:
+        line += " With no judgments, this tells how much changed, not whether for the better."
+    yield Line(line, "quiet")
 
 
 def _difference_rows(candidate: ScoredCandidate) -> dict[str, Json]:

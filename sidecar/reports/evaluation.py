@@ -2,24 +2,24 @@
 
 import logging
 from collections.abc import Iterator
+from shlex import quote
 
+import numpy as np
 from msgspec.structs import asdict
 
 from sidecar.evaluation.comparison import REASONS
 from sidecar.evaluation.scores import Evaluation
 from sidecar.evaluation.sources import count_by_source, shares_by_source
-from sidecar.evaluation.statistics.intervals import CONFIDENCE
 from sidecar.evaluation.summary import Estimates, SystemSummary, per_query, summarise_runs, summarise_systems
-from sidecar.model import TOP, Json
+from sidecar.feedback.effects import feedback_effects
+from sidecar.model import Json
+from sidecar.reports.basis import CLICK_BIAS, basis
 from sidecar.reports.blocks import JSON_FORMAT, Block, Line, Report, Table, Titles, figure_table
-from sidecar.reports.feedback import FeedbackReport
+from sidecar.reports.feedback import feedback_blocks
 from sidecar.reports.origin import Origin
-from sidecar.reports.sources import sources_line
-from sidecar.reports.worst import worst_queries
-from sidecar.wording import counted
+from sidecar.reports.reasons import query_name
 
-CLICK_BIAS = "Judgments inferred from clicks favour the ranking that produced the clicks."
-WELL_JUDGED = 0.8
+WORST_QUERIES = 5
 EFFICIENCY_COLUMNS = {
     "zero_result_rate": ("Zero results", ".1%"),
     **{f"p{percent}_ms": (f"p{percent} ms", ",.0f") for percent in (50, 95, 99)},
@@ -41,7 +41,7 @@ class EvaluationReport(Report):
         self.titles = titles
         self._systems = summarise_systems(evaluation)
         self._runs = summarise_runs(evaluation)
-        self._feedback = FeedbackReport(evaluation)
+        self._effects = dict(feedback_effects(evaluation))
 
     def blocks(self) -> Iterator[Block]:
         evaluation, systems = self.evaluation, self._systems.items()
@@ -61,12 +61,15 @@ class EvaluationReport(Report):
         costs = {name: asdict(run.efficiency) for name, run in self._runs.items()}
         if any(cost["zero_result_rate"] or cost["p50_ms"] is not None for cost in costs.values()):
             yield figure_table("Efficiency", "System", costs, EFFICIENCY_COLUMNS)
-        yield from self._feedback.blocks()
+        yield from feedback_blocks(evaluation, self._effects)
         if self.is_live:
-            yield from worst_queries(evaluation)
+            yield from _worst_queries(evaluation)
 
     def json(self) -> Json:
         evaluation = self.evaluation
+        warnings = list(evaluation.warnings)
+        if evaluation.judgments.from_clicks:
+            warnings.append(CLICK_BIAS)
         return {
             "format": JSON_FORMAT,
             "queries": len(evaluation.query_ids),
@@ -75,12 +78,12 @@ class EvaluationReport(Report):
             "queries_without_relevant": len(evaluation.nothing_relevant),
             "judgments_by_source": count_by_source(evaluation.judgments.grades),
             "conventions": evaluation.conventions,
-            "warnings": [*evaluation.warnings, *([CLICK_BIAS] if evaluation.judgments.from_clicks else [])],
+            "warnings": warnings,
             "systems": {name: self._system(name, system) for name, system in self._systems.items()},
         }
 
     def csv(self) -> str:
-        from sidecar.formats.readers import to_csv
+        from sidecar.formats.tables.delimited import to_csv
 
         # A line that is not a row would break a spreadsheet's columns.
         for line in basis(self.evaluation, with_intervals=False):
@@ -101,7 +104,7 @@ class EvaluationReport(Report):
         found["sources"] = shares_by_source(scores, evaluation.judgments)
         found["efficiency"] = self._runs[name].efficiency
         found |= breakdown(system)
-        if effect := self._feedback.json().get(name):
+        if effect := self._effects.get(name):
             found["feedback"] = effect
         values = scores.per_query.drop("query_id").to_struct().to_list()
         return found | {"per_query": dict(zip(evaluation.query_ids.to_list(), values, strict=True))}
@@ -131,59 +134,21 @@ def _change(system: SystemSummary) -> Json:
     return found
 
 
-def basis(evaluation: Evaluation, *, with_intervals: bool = True) -> Iterator[Line]:
-    """What the means stand on: the queries, the depth and the conventions."""
-    depths = {name: scores.depth for name, scores in evaluation.systems.items()}
-    depth = f"{evaluation.depth:,}"
-    if len(set(depths.values())) > 1:
-        depth = ", ".join(f"{value:,} ({name})" for name, value in depths.items())
-    scored = f"Scored {counted(len(evaluation.query_ids))} at depth {depth}."
-    if with_intervals and len(evaluation.query_ids) > 1:
-        scored += f" ± is the {CONFIDENCE:.0%} confidence interval."
-    yield Line(scored, "quiet")
-    yield from _judged_share(evaluation)
-    yield from caveats(evaluation)
+def _worst_queries(evaluation: Evaluation) -> Iterator[Block]:
+    """The lowest scores in the first metric, frequent queries first, among those that could score."""
+    metric, query_ids = evaluation.metrics[0], evaluation.query_ids
+    could_score = ~query_ids.is_in(evaluation.nothing_relevant.implode()).to_numpy()
+    weights = np.ones(len(query_ids)) if evaluation.weights is None else evaluation.weights
+    rows = []
     for name, scores in evaluation.systems.items():
-        if len(scores.missing):
-            yield Line(f"Counted as 0, missing from {name}: {counted(len(scores.missing))}.", "warning")
-
-
-def _judged_share(evaluation: Evaluation) -> Iterator[Line]:
-    shares = {name: scores.judged_share() for name, scores in evaluation.systems.items()}
-    listed = ", ".join(f"{name} {share:.1%}" for name, share in shares.items())
-    line = f"Judged in the top {_top(evaluation)}: {listed}."
-    if min(shares.values()) < WELL_JUDGED:
-        yield Line(f"{line} `sidecar judge` gets the rest graded.", "warning")
-    else:
-        yield Line(line, "quiet")
-
-
-def _sources(evaluation: Evaluation) -> Iterator[Line]:
-    """Nothing where people gave every grade."""
-    if count_by_source(evaluation.judgments.grades).keys() <= {"person"}:
-        return
-    for name, scores in evaluation.systems.items():
-        if shares := shares_by_source(scores, evaluation.judgments):
-            yield sources_line(name, shares, _top(evaluation))
-
-
-def _top(evaluation: Evaluation) -> int:
-    return min(TOP, max(scores.run.depth or TOP for scores in evaluation.systems.values()))
-
-
-def caveats(evaluation: Evaluation) -> Iterator[Line]:
-    """What a reader should know about the conventions and the judgments."""
-    if evaluation.conventions.like_rank_eval:
-        yield Line("Scored as _rank_eval scores.", "quiet")
-    if (threshold := evaluation.conventions.relevant_from) is not None:
-        yield Line(f"Relevant means a grade of {threshold:g} or more.", "quiet")
-    if count := len(evaluation.left_out):
-        yield Line(f"Left out, with no judgment to score by: {counted(count)}.", "warning")
-    if count := len(evaluation.nothing_relevant):
-        yield Line(f"Counted, with nothing relevant in the judgments: {counted(count)}.", "warning")
-    yield from _sources(evaluation)
-    if evaluation.judgments.from_clicks:
-        yield Line(CLICK_BIAS, "warning")
+        values = scores.values(metric)
+        order = np.lexsort((-weights, values))
+        worst = order[(could_score & (values < 1))[order]][:WORST_QUERIES]
+        for query_id, value in zip(query_ids.gather(worst), values[worst], strict=True):
+            rows.append([name, query_name(query_id, evaluation.text(query_id)), f"{value:.4f}"])
+    if rows:
+        yield Table("Worst queries", ["System", "Query", metric], rows, labels=2)
+        yield Line(f"`sidecar diagnose {quote(rows[0][0])}` says why the worst queries fail.", "quiet")
 
 
 def _means(estimates: Estimates) -> Json:

@@ -6,9 +6,9 @@ from datetime import datetime
 from pathlib import Path
 
 from sidecar.model import Json
-from sidecar.reports import junit
 from sidecar.reports.blocks import JSON_FORMAT, Block, Line, Report
 from sidecar.reports.origin import Origin, current_commit
+from sidecar.reports.text import junit
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,6 @@ from sidecar.reports.blocks import Table, cell
 from sidecar.wording import shorten
 
 LONGEST_TITLE = 44
-LONGEST_FINDING = 400
 
 
 def summary_table(comparison: RankingComparison, candidate: Candidate, title: str | None) -> Table:
@@ -47,7 +46,7 @@ def side_by_side(comparison: RankingComparison, candidate: Candidate, reason: Re
         yield Table("", ["Lost", "What became of it"], fates, labels=2)
 
 
-def fate(lost: Lost) -> str:
+def _fate(lost: Lost) -> str:
     if lost.fate == "lower":
         return f"ranked lower, at {lost.now}"
     if lost.fate == "gone":
@@ -57,7 +56,7 @@ def fate(lost: Lost) -> str:
 
 
 def _fate_rows(lost: Lost, titles: Mapping[str, str]) -> Iterator[Sequence[str]]:
-    yield [document_name(lost.doc_id, titles), f"was at rank {lost.was}; {fate(lost)}"]
+    yield [document_name(lost.doc_id, titles), f"was at rank {lost.was}; {_fate(lost)}"]
     if lost.cause not in (None, "absent", "unknown"):
         yield ["", f"cause: {lost.cause}; it {lost.detail}"]
     for system, explanation in lost.explanations:

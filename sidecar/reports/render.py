@@ -10,11 +10,11 @@ def render(report: Report, format: str, *, on_terminal: bool = False, colour: bo
     if format == "json":
         return msgspec.json.encode(report.json()).decode() + "\n"
     if format == "table":
-        from sidecar.reports import terminal
+        from sidecar.reports.text import terminal
 
         return terminal.draw(_blocks(report, "file" if on_terminal else "terminal"), interactive=colour)
     if format == "markdown":
-        from sidecar.reports import markdown
+        from sidecar.reports.text import markdown
 
         return markdown.draw(_blocks(report, "terminal"))
     text: str = getattr(report, format)()

@@ -10,11 +10,12 @@ from sidecar.model import Json
 from sidecar.reports.blocks import TONES, Block, Line, Report, Table, Titles
 from sidecar.reports.comparison import ComparisonReport
 from sidecar.reports.origin import Origin
-from sidecar.reports.reasons import LONGEST_FINDING
 from sidecar.reports.render import render
 from sidecar.wording import shorten
 
 MOST_CHECKS = 30
+LONGEST_VERDICT = 800
+LONGEST_RULE = 200
 
 
 class VerdictReport(Report):
@@ -37,7 +38,7 @@ class VerdictReport(Report):
 
     def blocks(self) -> Iterator[Block]:
         verdict = self.verdict
-        headline = Line(shorten(verdict.sentence, 2 * LONGEST_FINDING), TONES[verdict.outcome])
+        headline = Line(shorten(verdict.sentence, LONGEST_VERDICT), TONES[verdict.outcome])
         yield headline
         if verdict.is_waived:
             yield Line("The settings let an inconclusive gate pass.", "warning")
@@ -59,7 +60,7 @@ class VerdictReport(Report):
         return found | self._comparison.json()
 
     def junit(self) -> str:
-        from sidecar.reports import junit
+        from sidecar.reports.text import junit
 
         return junit.draw(self.verdict, render(self, "table"))
 
@@ -67,9 +68,8 @@ class VerdictReport(Report):
         from sidecar.reports.html.pages import verdict_page
 
         page = verdict_page(self.verdict, self._comparison.page())
-        return replace(
-            page, findings=[*page.findings, *self._index_findings()], steps=self._next_steps()
-        ).draw()
+        findings = [*page.findings, *self._index_findings()]
+        return replace(page, findings=findings, steps=self._next_steps()).draw()
 
     def _next_steps(self) -> list[str]:
         if not (self.verdict.needs_grades or any(check.model_alone for check in self.verdict.checks)):
@@ -78,7 +78,7 @@ class VerdictReport(Report):
             return [
                 f"Have people grade {self.sheet}, add that file to the judgments, and run the gate again."
             ]
-        return ["--unjudged FILE writes the sheet of results for people to grade."]
+        return ["`sidecar gate --unjudged FILE` writes the sheet of results for people to grade."]
 
     def _index_findings(self) -> list[str]:
         changes = self._index_changes()
@@ -90,7 +90,10 @@ class VerdictReport(Report):
 
     def _checks(self) -> Iterator[Block]:
         checks = self.verdict.worst_first
-        rows = [[check.outcome, shorten(check.rule, 200), check.finding] for check in checks[:MOST_CHECKS]]
+        rows = [
+            [check.outcome, shorten(check.rule, LONGEST_RULE), check.finding]
+            for check in checks[:MOST_CHECKS]
+        ]
         yield Table("", ["Outcome", "Rule", "Finding"], rows, labels=3)
         if rest := checks[MOST_CHECKS:]:
             failing = sum(check.outcome != "pass" for check in rest)

@@ -6,7 +6,8 @@ import pytest
 
 from sidecar.evaluation.scores import score_runs
 from sidecar.model import Judgments, Query, Run
-from sidecar.reports.evaluation import CLICK_BIAS, EvaluationReport
+from sidecar.reports.basis import CLICK_BIAS
+from sidecar.reports.evaluation import EvaluationReport
 from sidecar.reports.render import render
 
 JUDGMENTS = Judgments.from_dict({"1": {"a": 1}, "2": {"a": 1}, "3": {"a": 0}, "=4": {"a": 1}})

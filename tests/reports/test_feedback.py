@@ -4,8 +4,10 @@ import polars as pl
 import pytest
 
 from sidecar.evaluation.scores import score_runs
+from sidecar.feedback.effects import feedback_effects
 from sidecar.model import MEASUREMENTS, Definition, Judgments, Provenance, Run
-from sidecar.reports.feedback import FeedbackReport
+from sidecar.reports.evaluation import EvaluationReport
+from sidecar.reports.feedback import feedback_blocks
 
 JUDGMENTS = Judgments.from_dict({query: {"a": 1} for query in ("up", "found", "down", "same")})
 
@@ -30,12 +32,17 @@ EXPANDED = run(
 )
 
 
-def report(*runs):
-    return FeedbackReport(score_runs(runs, JUDGMENTS, ["nDCG@10", "AP"]))
+def scored(*runs):
+    return score_runs(runs, JUDGMENTS, ["nDCG@10", "AP"])
+
+
+def blocks(*runs):
+    evaluation = scored(*runs)
+    return list(feedback_blocks(evaluation, dict(feedback_effects(evaluation))))
 
 
 def test_a_system_is_set_against_its_twin_without_feedback():
-    effect = report(OTHER, PLAIN, EXPANDED).json()["expanded"]
+    effect = EvaluationReport(scored(OTHER, PLAIN, EXPANDED)).json()["systems"]["expanded"]["feedback"]
     against = effect.against
     assert (effect.expanded, effect.drift) == (3, pytest.approx(0.4))
     assert (against.baseline, against.metric) == ("plain", "AP")
@@ -44,15 +51,15 @@ def test_a_system_is_set_against_its_twin_without_feedback():
 
 
 def test_the_tables_show_the_figures_and_the_terms():
-    figures, _, examples = report(PLAIN, EXPANDED).blocks()
+    figures, _, examples = blocks(PLAIN, EXPANDED)
     assert figures.rows == [["expanded", "plain", "2", "1", "1", "+0.25", "+0.2500", "40%", "+3"]]
     assert examples.rows[-1] == ["down", "steel", "1.0000", "0.3333"]
 
 
 def test_without_a_plain_system_there_is_no_comparison():
-    [line] = report(EXPANDED).blocks()
+    [line] = blocks(EXPANDED)
     assert "added terms to 3 of 4 queries" in line.text
 
 
 def test_without_feedback_there_is_nothing():
-    assert list(report(PLAIN).blocks()) == []
+    assert blocks(PLAIN) == []

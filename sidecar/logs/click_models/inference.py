@@ -107,7 +107,8 @@ def _held_out(log: Log) -> Flags:
 
 def _top_of_scale(judged: pl.DataFrame) -> float:
     reached = pl.col("clicks").cum_sum() >= TOP_OF_SCALE * pl.col("clicks").sum()
-    top: float | None = judged.select("lift", "clicks").sort("lift").filter(reached)["lift"].first()  # type: ignore[assignment]
+    best = judged.select("lift", "clicks").sort("lift").filter(reached)
+    top: float | None = best.select(pl.min("lift")).item()
     return top or 1.0
 
 
@@ -153,9 +154,3 @@ def under_queries(inferred: Judgments, queries: Sequence[Query], *, keep_others:
     )
     known = {query.id: query for query in (*inferred.queries, *queries)}
     return Judgments(grades, tuple(known[id] for id in grades["query_id"].unique(maintain_order=True)))
-
-
-def by_people(judgments: Judgments) -> pl.DataFrame:
-    """The grades that people gave."""
-    grades = judgments.grades
-    return grades.filter(pl.col("source").is_null()) if "source" in grades.columns else grades

@@ -10,6 +10,8 @@ from sidecar.logs.click_models.bias import Impressions, RankCounts, click_rates,
 from sidecar.model import Flags, Floats, Integers
 
 LEAST_CHANCE = 1e-4
+SATISFACTION_PRIOR = 2
+"""How many average clicks are added to those of a pair, to estimate how often one ends the search."""
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,8 @@ def simplified_dbn(impressions: Impressions, prior: float) -> Fit:
     examined = impressions.count(read).astype(np.float64)
     average, lift = _average_and_lift(impressions, examined, prior)
     stops = np.bincount(impressions.pair[lasts], minlength=impressions.pairs)
-    satisfaction = (stops + 2 * len(lasts) / len(clicks)) / (impressions.count(impressions.clicked) + 2)
+    prior_stops = SATISFACTION_PRIOR * len(lasts) / len(clicks)
+    satisfaction = (stops + prior_stops) / (impressions.count(impressions.clicked) + SATISFACTION_PRIOR)
     return Fit(examined, examined * average, lift, partial(_cascade, average * lift, satisfaction))
 
 

@@ -24,10 +24,11 @@ class Scale:
     step: float
 
     @classmethod
-    def around(cls, values: Iterable[float], least: float, steps: int = 4) -> Self:
+    def around(cls, values: Sequence[float], least: float, steps: int = 4) -> Self:
         """`least` is the narrowest range, which keeps noise from looking like a cliff."""
-        low, high = min(listed := list(values)), max(listed)
-        if (spare := (least - (high - low)) / 2) > 0:
+        low, high = min(values), max(values)
+        spare = (least - (high - low)) / 2
+        if spare > 0:
             low = max(low - spare, 0) if low >= 0 else low - spare
             high = low + least
         power = 10 ** floor(log10((high - low) / steps))
@@ -39,6 +40,7 @@ class Scale:
 
     def ticks(self, label: Callable[[float], str] = "{:,g}".format) -> list[tuple[float, str]]:
         count = round((self.high - self.low) / self.step)
+        # Adding 0.0 turns a negative zero into zero.
         values = (round(self.low + number * self.step, 10) + 0.0 for number in range(count + 1))
         return [(self.place(value), label(value)) for value in values]
 
@@ -59,6 +61,11 @@ class Chart:
 
 def centre(slot: int, slots: int) -> float:
     return round(100 * (slot + 0.5) / slots, 2)
+
+
+def evenly_spaced(count: int, most: int) -> list[int]:
+    """At most so many of the positions below `count`, with the first and the last."""
+    return [round(place) for place in np.linspace(0, count - 1, min(count, most))]
 
 
 def trend_shapes(values: Sequence[Estimate | None], scale: Scale) -> dict[str, str]:
@@ -82,7 +89,7 @@ def trend_shapes(values: Sequence[Estimate | None], scale: Scale) -> dict[str, s
 
 def sorted_bars(title: str, values: Floats, ends: tuple[str, str], *, signed: bool) -> Chart:
     """One bar a value, lowest first; of very many, an even sample that keeps both ends."""
-    shown = np.sort(values)[np.linspace(0, len(values) - 1, min(len(values), MOST_BARS)).round().astype(int)]
+    shown = np.sort(values)[evenly_spaced(len(values), MOST_BARS)]
     scale = Scale.around([0, shown[0], shown[-1]], least=0.01)
     width = 100 / max(len(shown), 12)
     start, zero = (100 - width * len(shown)) / 2, scale.place(0)

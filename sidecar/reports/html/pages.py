@@ -1,13 +1,14 @@
 """The pages of `evaluate`, `score`, `compare` and `gate`."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from sidecar.evaluation.comparison import Candidate, Comparison, RankingComparison, ScoredCandidate
 from sidecar.evaluation.gate.verdict import Verdict
 from sidecar.evaluation.statistics.differences import RISK
-from sidecar.evaluation.statistics.intervals import CONFIDENCE
 from sidecar.evaluation.summary import RunSummary, SystemSummary
+from sidecar.reports.basis import INTERVAL
 from sidecar.reports.blocks import Block, Line
 from sidecar.reports.html.page import ReportPage
 from sidecar.reports.html.panel import MissingDocument, Panel
@@ -66,7 +67,7 @@ def comparison_page(
         panels = [Panel(name, runs[name], runs[baseline], summary) for name, summary in summaries.items()]
         headline = f"“{best_first[0].name}” {_relation(best_first[0], metric)} “{baseline}” on {metric}."
         findings = list(_findings(panels))
-        blocks = [*blocks, Line(f"± is the {CONFIDENCE:.0%} confidence interval.", "quiet")]
+        blocks = [*blocks, Line(INTERVAL, "quiet")]
     else:
         panels = [Panel(one.name, runs[one.name], runs[baseline]) for one in comparison.candidates]
         headline = f"How the rankings differ from those of “{baseline}”."
@@ -106,19 +107,17 @@ def verdict_page(verdict: Verdict, page: ReportPage) -> ReportPage:
 
 def _with_causes(panel: Panel, candidate: Candidate) -> Panel:
     """A comparison diagnoses only the queries that it gives as reasons."""
-    missing = {
-        reason.query_id: found
-        for reason in candidate.reasons
-        if (
-            found := [
-                MissingDocument(one.doc_id, one.cause, one.detail or "") for one in reason.lost if one.cause
-            ]
-        )
-    }
+    missing = defaultdict(list)
+    for reason in candidate.reasons:
+        for lost in reason.lost:
+            if lost.cause:
+                missing[reason.query_id].append(MissingDocument(lost.doc_id, lost.cause, lost.detail or ""))
     if not missing:
         return panel
-    note = f"Causes were found for {counted(len(missing))} only. `sidecar diagnose` finds them for all."
-    return replace(panel, missing=missing, table_note=note)
+    note = (
+        f"The Cause filter covers {counted(len(missing))} only. `sidecar diagnose` finds the causes for all."
+    )
+    return replace(panel, missing=missing, filter_note=note)
 
 
 def _relation(candidate: ScoredCandidate, metric: str) -> str:

@@ -9,10 +9,10 @@ from sidecar.evaluation.gate.verdict import Check
 from sidecar.evaluation.sources import shares_by_source
 from sidecar.evaluation.statistics.intervals import Estimate
 from sidecar.evaluation.summary import MovedQuery, RunSummary, SystemSummary
+from sidecar.reports.basis import SOURCE_NAMES
 from sidecar.reports.blocks import Table
 from sidecar.reports.html import charts
 from sidecar.reports.html.charts import Chart
-from sidecar.reports.sources import SOURCE_NAMES
 
 MOST_TAGS = 20
 MILLISECONDS = "{:,.0f} ms"
@@ -54,7 +54,7 @@ class MissingDocument:
 class Panel:
     """The content of one tab. A `summary` needs judgments. Only a history has cards, trends and a log.
 
-    `missing` is by query id. `table_note` stands under the query table.
+    `missing` is by query id. `filter_note` stands under the filters of the query table.
     """
 
     name: str
@@ -68,7 +68,7 @@ class Panel:
     log: Table | None = None
     facts: Mapping[str, object] = field(default_factory=dict)
     missing: Mapping[str, Sequence[MissingDocument]] = field(default_factory=dict)
-    table_note: str = ""
+    filter_note: str = ""
 
     @property
     def runs(self) -> list[RunSummary]:
@@ -85,9 +85,9 @@ class Panel:
                     form.format(value),
                     None if was is None else form.format(was),
                 )
-        sources = (
-            shares_by_source(self.summary.scores, self.summary.evaluation.judgments) if self.summary else {}
-        )
+        if not self.summary:
+            return
+        sources = shares_by_source(self.summary.scores, self.summary.evaluation.judgments)
         if sources.keys() - {"person"}:
             for source, share in sources.items():
                 yield f"Grades {SOURCE_NAMES[source]}", SHARE.format(share), None

@@ -40,7 +40,7 @@ class QueryTable:
     @cached_property
     def columns(self) -> dict[str, Column]:
         """By the key of each figure that was measured."""
-        metrics = self.shared.evaluation.metrics if self.shared.evaluation else ()
+        metrics = self._metrics
         formats: dict[str, tuple[str, str, Callable[[float], str]]] = {
             "was": ("Was", "extra", SCORE),
             **{metric: (metric, "", SCORE) for metric in metrics[:1]},
@@ -60,15 +60,12 @@ class QueryTable:
     @cached_property
     def sorted_by(self) -> str:
         """The figure whose lowest values come first."""
-        metrics = self.shared.evaluation.metrics if self.shared.evaluation else ()
-        return next(key for key in ("change", *metrics, "overlap", "results") if key in self._figures)
+        return next(key for key in ("change", *self._metrics, "overlap", "results") if key in self._figures)
 
     @cached_property
     def order(self) -> list[int]:
-        rows: list[int] = self._figures.sort(self.sorted_by, nulls_last=True, maintain_order=True)[
-            "row"
-        ].to_list()
-        return rows
+        worst_first = self._figures.sort(self.sorted_by, nulls_last=True, maintain_order=True)
+        return worst_first["row"].to_list()
 
     @cached_property
     def filters(self) -> dict[str, Choices]:
@@ -81,17 +78,17 @@ class QueryTable:
             for cause in {document.cause for document in missing}:
                 causes[cause].append(self.shared.rows[query_id])
         change = pl.col("change")
+        results = {
+            "no results": pl.col("results") == 0,
+            "newly empty": pl.col("newly_empty"),
+            "some unjudged": pl.col("unjudged") > 0,
+        }
+        if evaluation := self.shared.evaluation:
+            results["query not judged"] = ~pl.col("query_id").is_in(evaluation.query_ids.implode())
         filters = {
             "Tag": dict(sorted(tags.items())),
             "Change": self._where({"worse": change < 0, "better": change > 0, "the same": change == 0}),
-            "Results": self._where(
-                {
-                    "no results": pl.col("results") == 0,
-                    "newly empty": pl.col("newly_empty"),
-                    "some unjudged": pl.col("unjudged") > 0,
-                    **self._without_judgments(),
-                }
-            ),
+            "Results": self._where(results),
             "Cause": dict(sorted(causes.items())),
         }
         return {name: choices for name, choices in filters.items() if choices}
@@ -132,6 +129,10 @@ class QueryTable:
             "missing": missing,
         }
 
+    @property
+    def _metrics(self) -> Sequence[str]:
+        return self.shared.evaluation.metrics if self.shared.evaluation else ()
+
     @cached_property
     def _figures(self) -> pl.DataFrame:
         panel, evaluation = self.panel, self.shared.evaluation
@@ -141,11 +142,6 @@ class QueryTable:
 
     def _has(self, key: str) -> bool:
         return key in self._figures and self._figures[key].count() > 0
-
-    def _without_judgments(self) -> dict[str, pl.Expr]:
-        if not self.shared.evaluation:
-            return {}
-        return {"query not judged": ~pl.col("query_id").is_in(self.shared.evaluation.query_ids.implode())}
 
     def _where(self, conditions: dict[str, pl.Expr]) -> Choices:
         choices = {

@@ -45,6 +45,7 @@ def test_a_comparison_filters_by_the_causes_that_it_found(visit, cli, set_up):
     page = visit("page.html")
     assert choose(page, "Cause", "filtered") == len(filtered) > 0
     assert set(listed(page)) == filtered
+    assert page.inner_text(".filters p").startswith("The Cause filter covers")
 
 
 def test_evaluate_writes_a_page_by_the_extension(visit, cli, set_up):

@@ -4,7 +4,7 @@ const MORE_ROWS = 100;
 const data = JSON.parse(document.querySelector("#data").textContent);
 const collator = new Intl.Collator(undefined, { numeric: true });
 const topGrade = data.sides.flatMap((side) => side.grades ?? []).flat().reduce((top, grade) => Math.max(top, grade ?? 0), 1);
-let folded;
+let folded; // Each query's text and details, folded on the first search.
 
 // Case, accents and spaces do not matter to a search.
 function fold(text) {
@@ -99,7 +99,7 @@ class QueryTable {
     this.headings.forEach((heading) => heading.removeAttribute("aria-sort"));
     this.headings[at].setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
     const number = (text) => parseFloat(text.replace("−", "-").replaceAll(",", ""));
-    const values = at && this.table.columns[at - 1].cells.map(number);
+    const values = this.table.columns[at - 1]?.cells.map(number); // The first heading is that of the text.
     const byText = (a, b) => sign * collator.compare(data.texts[a], data.texts[b]);
     const byFigure = (a, b) => isNaN(values[a]) - isNaN(values[b]) || sign * (values[a] - values[b]) || 0;
     this.order = [...this.table.order].sort(values ? byFigure : byText);

@@ -27,7 +27,8 @@ def draw(blocks: Iterable[Block], *, interactive: bool = False) -> str:
         else:
             _draw_table(console, block)
         after_table = isinstance(block, Table)
-    return "".join(f"{line.rstrip()}\n" for line in text.getvalue().splitlines())
+    # Not `splitlines`, which would let a line separator in a query start a line of the log.
+    return "\n".join(line.rstrip() for line in text.getvalue().split("\n"))
 
 
 def _draw_table(console: Console, table: Table) -> None:

@@ -1,0 +1,1 @@
+"""Reports as text: for a terminal, as Markdown and as JUnit XML."""
