@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from itertools import zip_longest
 from operator import attrgetter
 
 from sidecar.evaluation.metrics.metric import without_cutoff
@@ -63,17 +64,24 @@ def slots_of(records: Sequence[Record], name: str, every_hours: float, now: date
     """The time axis of one system, from its first night until `now` or the last record."""
     slots: list[Slot] = []
     depth = None
-    ends = [*(record.time for record in records[1:]), now or records[-1].time]
-    for record, end in zip(records, ends, strict=True):
+    for record, following in zip_longest(records, records[1:]):
         if system := record.systems.get(name):
             new_depth = record.depth if depth and record.depth != depth else None
             slots.append(Slot(record.time, system.outcome, system, None, record.metrics[0], new_depth))
             depth = record.depth
         elif slots:
             slots.append(Slot(record.time, "missed" if record.systems else "failed", error=record.error))
-        gap = min(missed(end - record.time, every_hours), LONGEST_GAP) if slots else 0
-        slots += [Slot(record.time + timedelta(hours=every_hours * (n + 1)), "missed") for n in range(gap)]
+        if slots:
+            end = following.time if following else now or record.time
+            is_pruned = following and following.id > record.id + 1
+            slots += _gap(record.time, end, every_hours, "not kept" if is_pruned else "missed")
     return slots[-MOST_NIGHTS:]
+
+
+def _gap(start: datetime, end: datetime, every_hours: float, outcome: str) -> list[Slot]:
+    """A slot for each run that was due between two times."""
+    due = min(missed(end - start, every_hours), LONGEST_GAP)
+    return [Slot(start + timedelta(hours=every_hours * run), outcome) for run in range(1, due + 1)]
 
 
 def trends(slots: Sequence[Slot], metrics: Sequence[str]) -> Iterator[Chart]:

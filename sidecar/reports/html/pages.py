@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from sidecar.evaluation.comparison import Candidate, Comparison, RankingComparison, ScoredCandidate
 from sidecar.evaluation.gate.verdict import Verdict
-from sidecar.evaluation.statistics.differences import RISK
+from sidecar.evaluation.statistics.differences import RISK, ROUNDING
 from sidecar.evaluation.summary import RunSummary, SystemSummary
 from sidecar.reports.basis import INTERVAL
 from sidecar.reports.blocks import Block, Line
@@ -40,7 +40,7 @@ def evaluation_page(
     best = max(means, key=means.__getitem__)
     return ReportPage(
         kind="Evaluation",
-        headline=f"“{best}” scores {'highest, with ' if others else ''}{means[best]:.3f} on {metric}.",
+        headline=_best_score(means, best, metric),
         findings=list(_findings(panels)),
         origin=origin,
         systems=list(systems),
@@ -105,6 +105,16 @@ def verdict_page(verdict: Verdict, page: ReportPage) -> ReportPage:
     )
 
 
+def _best_score(means: Mapping[str, float], best: str, metric: str) -> str:
+    score = f"{means[best]:.3f} on {metric}"
+    if len(means) == 1:
+        return f"“{best}” scores {score}."
+    tied = [f"“{name}”" for name, mean in means.items() if means[best] - mean <= ROUNDING]
+    if len(tied) > 1:
+        return f"{' and '.join(tied)} share the highest score, {score}."
+    return f"“{best}” scores highest, with {score}."
+
+
 def _with_causes(panel: Panel, candidate: Candidate) -> Panel:
     """A comparison diagnoses only the queries that it gives as reasons."""
     missing = defaultdict(list)
@@ -133,8 +143,11 @@ def _relation(candidate: ScoredCandidate, metric: str) -> str:
 def _findings(panels: Sequence[Panel]) -> Iterator[str]:
     for panel in panels:
         if panel.before and panel.summary and (difference := panel.summary.difference):
+            baseline = panel.before.label
+            if len(panel.summary.scores.per_query) > len(difference):
+                baseline += f", on the {counted(len(difference))} that {baseline} ran"
             yield (
                 f"{panel.name} scores {difference.candidate:.3f} against {difference.baseline:.3f} for "
-                f"{panel.before.label}: {difference.wins:,} better, {difference.losses:,} worse, "
+                f"{baseline}: {difference.wins:,} better, {difference.losses:,} worse, "
                 f"{difference.ties:,} the same."
             )

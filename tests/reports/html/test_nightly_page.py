@@ -155,6 +155,16 @@ def test_the_page_follows_a_regression_until_it_is_accepted(visit, cli):
     assert [row[0] for row in log(page)[-3:]] == ["regression, accepted", "regression", "pass"]
 
 
+def test_a_pruned_night_is_not_called_missed(visit):
+    nights = Nights()
+    for sunk in (0, 15, 15):
+        nights.run(sunk)
+    nights.history.prune(1)
+    nights.day += 1
+    nights.run(15)
+    assert [row[0] for row in log(visit(PAGE))] == ["regression", "missed", "regression", "not kept", "pass"]
+
+
 def test_a_night_with_traffic_names_its_sheet_and_lists_the_traffic(visit, write):
     write("traffic.json", [{"id": f"t{number}", "text": f"typed {number}"} for number in range(40)])
     Nights('[gate]\ntraffic = "traffic.json"')
