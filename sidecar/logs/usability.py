@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any
 
 import polars as pl
 
 from sidecar.logs.sessions.log import Log
+from sidecar.model import Json
 
 FOLLOW_UP_WITHIN = timedelta(minutes=5)
 """A search this soon after another continues it."""
@@ -30,7 +30,7 @@ class Usability:
     A figure is None where the log cannot tell it. `by_day` adds `day` (UTC), and the others add `query`.
     """
 
-    overall: dict[str, Any]
+    overall: Json
     by_day: pl.DataFrame
     by_query: pl.DataFrame
     failing: pl.DataFrame
@@ -55,6 +55,8 @@ def _outcomes(log: Log) -> pl.DataFrame:
     continued = session.eq_missing(session.shift(-1)) & soon
     # A log of nothing but clicks leaves out the searches that failed, and a log of none cannot see success.
     knows_outcome = clicked.any() & (~clicked | pl.col("shown").is_not_null()).any()
+    # A row that stands for many searches does not say how many of them had a click.
+    knows_outcome &= (pl.col("count") == 1).all()
     knows_session = knows_outcome & session.is_not_null()
     query_changed = pl.col("query") != pl.col("query").shift(-1)
     return log.searches.sort("session", "time", "order", "query").with_columns(
@@ -66,7 +68,7 @@ def _outcomes(log: Log) -> pl.DataFrame:
     )
 
 
-def _failing(by_query: pl.DataFrame, overall: dict[str, Any]) -> pl.DataFrame:
+def _failing(by_query: pl.DataFrame, overall: Json) -> pl.DataFrame:
     """The frequent queries with the most failed searches beyond those that an average query would have."""
     if overall["click_through"] is None:
         worse = pl.col("zero_results") - (overall["zero_results"] or 0)

@@ -1,13 +1,14 @@
 """The pages of `evaluate`, `score`, `compare` and `gate`."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from sidecar.evaluation.comparison import Candidate, Comparison, RankingComparison, ScoredCandidate
 from sidecar.evaluation.gate.verdict import Verdict
-from sidecar.evaluation.statistics.differences import RISK
-from sidecar.evaluation.statistics.intervals import CONFIDENCE
+from sidecar.evaluation.statistics.differences import RISK, ROUNDING
 from sidecar.evaluation.summary import RunSummary, SystemSummary
+from sidecar.reports.basis import INTERVAL
 from sidecar.reports.blocks import Block, Line
 from sidecar.reports.html.page import ReportPage
 from sidecar.reports.html.panel import MissingDocument, Panel
@@ -39,7 +40,7 @@ def evaluation_page(
     best = max(means, key=means.__getitem__)
     return ReportPage(
         kind="Evaluation",
-        headline=f"“{best}” scores {'highest, with ' if others else ''}{means[best]:.3f} on {metric}.",
+        headline=_best_score(means, best, metric),
         findings=list(_findings(panels)),
         origin=origin,
         systems=list(systems),
@@ -66,7 +67,7 @@ def comparison_page(
         panels = [Panel(name, runs[name], runs[baseline], summary) for name, summary in summaries.items()]
         headline = f"“{best_first[0].name}” {_relation(best_first[0], metric)} “{baseline}” on {metric}."
         findings = list(_findings(panels))
-        blocks = [*blocks, Line(f"± is the {CONFIDENCE:.0%} confidence interval.", "quiet")]
+        blocks = [*blocks, Line(INTERVAL, "quiet")]
     else:
         panels = [Panel(one.name, runs[one.name], runs[baseline]) for one in comparison.candidates]
         headline = f"How the rankings differ from those of “{baseline}”."
@@ -104,21 +105,29 @@ def verdict_page(verdict: Verdict, page: ReportPage) -> ReportPage:
     )
 
 
+def _best_score(means: Mapping[str, float], best: str, metric: str) -> str:
+    score = f"{means[best]:.3f} on {metric}"
+    if len(means) == 1:
+        return f"“{best}” scores {score}."
+    tied = [f"“{name}”" for name, mean in means.items() if means[best] - mean <= ROUNDING]
+    if len(tied) > 1:
+        return f"{' and '.join(tied)} share the highest score, {score}."
+    return f"“{best}” scores highest, with {score}."
+
+
 def _with_causes(panel: Panel, candidate: Candidate) -> Panel:
     """A comparison diagnoses only the queries that it gives as reasons."""
-    missing = {
-        reason.query_id: found
-        for reason in candidate.reasons
-        if (
-            found := [
-                MissingDocument(one.doc_id, one.cause, one.detail or "") for one in reason.lost if one.cause
-            ]
-        )
-    }
+    missing = defaultdict(list)
+    for reason in candidate.reasons:
+        for lost in reason.lost:
+            if lost.cause:
+                missing[reason.query_id].append(MissingDocument(lost.doc_id, lost.cause, lost.detail or ""))
     if not missing:
         return panel
-    note = f"Causes were found for {counted(len(missing))} only. `sidecar diagnose` finds them for all."
-    return replace(panel, missing=missing, table_note=note)
+    note = (
+        f"The Cause filter covers {counted(len(missing))} only. `sidecar diagnose` finds the causes for all."
+    )
+    return replace(panel, missing=missing, filter_note=note)
 
 
 def _relation(candidate: ScoredCandidate, metric: str) -> str:
@@ -134,8 +143,11 @@ def _relation(candidate: ScoredCandidate, metric: str) -> str:
 def _findings(panels: Sequence[Panel]) -> Iterator[str]:
     for panel in panels:
         if panel.before and panel.summary and (difference := panel.summary.difference):
+            baseline = panel.before.label
+            if len(panel.summary.scores.per_query) > len(difference):
+                baseline += f", on the {counted(len(difference))} that {baseline} ran"
             yield (
                 f"{panel.name} scores {difference.candidate:.3f} against {difference.baseline:.3f} for "
-                f"{panel.before.label}: {difference.wins:,} better, {difference.losses:,} worse, "
+                f"{baseline}: {difference.wins:,} better, {difference.losses:,} worse, "
                 f"{difference.ties:,} the same."
             )
