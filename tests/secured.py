@@ -4,8 +4,10 @@ import os
 import secrets
 import shutil
 import ssl
+from base64 import b64encode
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from hashlib import pbkdf2_hmac
 from pathlib import Path
 from urllib.request import HTTPSHandler
 
@@ -63,7 +65,7 @@ def running_secured_engine(version):
         node.url = node.url.replace("http:", "https:")
         ca_certs = _issue_certificate(node.config)
         password = secrets.token_hex()
-        node.run_tool("elasticsearch-users", "useradd", SUPERUSER, "-p", password, "-r", "superuser")
+        _add_superuser(node.config, password)
 
         tls = ssl.create_default_context(cafile=ca_certs)
         headers = {"authorization": basic_auth_to_header((SUPERUSER, password))}
@@ -74,6 +76,15 @@ def running_secured_engine(version):
             base_url=node.url, headers=headers, verify=tls, trust_env=False, timeout=60
         ) as admin:
             yield SecuredEngine(node.url, ca_certs, admin, password)
+
+
+def _add_superuser(folder, password):
+    """Write the two files of the file realm, as `elasticsearch-users` would."""
+    salt, rounds = secrets.token_bytes(32), 10_000
+    digest = pbkdf2_hmac("sha512", password.encode(), salt, rounds, 32)
+    hashed = f"{{PBKDF2}}{rounds}${b64encode(salt).decode()}${b64encode(digest).decode()}"
+    (folder / "users").write_text(f"{SUPERUSER}:{hashed}\n")
+    (folder / "users_roles").write_text(f"superuser:{SUPERUSER}\n")
 
 
 def _issue_certificate(folder):

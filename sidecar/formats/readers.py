@@ -7,7 +7,6 @@ from pathlib import Path
 from sidecar.errors import InputError
 from sidecar.formats import saved_run
 from sidecar.formats.tables import delimited, parquet, records, workbook
-from sidecar.formats.tables.delimited import to_csv as to_csv
 from sidecar.formats.tables.options import DEFAULTS, FileOptions
 from sidecar.formats.tables.source import InputFile, TextTable, extension
 from sidecar.formats.tools import quepid, rank_eval, ranklib, rre, topics, trec, workbench

@@ -11,8 +11,9 @@ from sidecar.errors import InputError
 from sidecar.formats import writers
 from sidecar.formats.judgments import write_judgments
 from sidecar.formats.queries import read_queries, write_queries
-from sidecar.formats.readers import READERS, RUN_FORMATS, to_csv
+from sidecar.formats.readers import READERS, RUN_FORMATS
 from sidecar.formats.runs import read_run, write_run
+from sidecar.formats.tables.delimited import to_csv
 from sidecar.judgments.files import read_judgments
 from sidecar.model import Judgments, Query, Run
 

@@ -156,15 +156,15 @@ class TextTable:
         self.note_choices(candidates)
         return {role: columns[0] for role, columns in candidates.items()}
 
-    def note_choices(self, candidates: dict[str, list[str]]) -> None:
+    def note_choices(self, candidates: dict[str, list[str]], setting: str = "files.columns") -> None:
         """Say which columns are read, where there is no header or where two could play one role."""
         path = self.source.path
         if not self.has_header:
             log.info("%s has no header: its columns are read as %s", path, ", ".join(self.header))
         for role, (name, *others) in candidates.items():
             if rivals := [other for other in others if not self.frame[other].equals(self.frame[name])]:
-                message = "%s: %r is read as %s, and not %s: to choose, add %s=NAME to `files.columns`"
-                log.warning(message, path, name, role, some(rivals), role)
+                message = "%s: %r is read as %s, and not %s: to choose, add %s=NAME to `%s`"
+                log.warning(message, path, name, role, some(rivals), role, setting)
 
     def unused(self, used: Iterable[str], *, numeric: bool) -> list[str]:
         """The other columns that hold numbers, or else those that hold words."""
@@ -172,12 +172,10 @@ class TextTable:
         pattern = r"^[-+]?\d[\d\s.,']*(e-?\d+)?$" if numeric else r"^\D*\p{L}|\p{L}{3}"
         return [cells.name for cells in top if 2 * cells.str.contains(pattern).sum() > cells.count()]
 
-    def warn_of_unused(self, names: list[str], role: str) -> None:
+    def warn_of_unused(self, names: list[str], role: str, setting: str = "files.columns") -> None:
         if names:
-            message = (
-                "%s: there is no %s column, and %s is not used: to use it, add %s=NAME to `files.columns`"
-            )
-            log.warning(message, self.source.path, role, some(names), role)
+            message = "%s: there is no %s column, and %s is not used: to use it, add %s=NAME to `%s`"
+            log.warning(message, self.source.path, role, some(names), role, setting)
 
     def column(self, role: str) -> pl.Expr:
         """The column that plays a role, or nulls if none does."""

@@ -45,7 +45,8 @@ def read_rows(
         candidates = _candidates(table, options)
         roles = {role: columns[0] for role, columns in candidates.items()}
         if not rows:
-            table.note_choices({role: candidates[role] for role in roles if role not in _RANKED_ROLES})
+            choices = {role: candidates[role] for role in roles if role not in _RANKED_ROLES}
+            table.note_choices(choices, "logs.columns")
             _warn_of_unused(table, candidates)
         found |= roles.keys()
         rows.append(_rows(table, roles, options, skipped))
@@ -72,7 +73,7 @@ def _warn_of_unused(table: TextTable, roles: dict[str, list[str]]) -> None:
         return
     if missing := [role for role in wanted if role not in roles]:
         known = set().union(*roles.values())
-        table.warn_of_unused(table.unused(known, numeric=True), missing[0])
+        table.warn_of_unused(table.unused(known, numeric=True), missing[0], "logs.columns")
 
 
 def _candidates(table: TextTable, options: LogOptions) -> dict[str, list[str]]:

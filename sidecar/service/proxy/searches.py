@@ -20,8 +20,8 @@ from sidecar.cluster.transport.relay import CallersCluster, RawReply, Relay
 from sidecar.errors import InputError, SidecarError
 from sidecar.feedback.cache import VectorCache
 from sidecar.feedback.expander import Expanded, Expander, FeedbackRequest
-from sidecar.feedback.knn import move_vectors
-from sidecar.feedback.knn_clauses import searches_only_vectors
+from sidecar.feedback.knn.clauses import searches_only_vectors
+from sidecar.feedback.knn.moving import move_vectors
 from sidecar.feedback.settings import Feedback
 from sidecar.model import Json, Mark
 from sidecar.project.settings.schema import Settings

@@ -43,7 +43,9 @@ def test_thousands(cli, write, count):
 @pytest.mark.parametrize("above", ["", COMMENTS])
 def test_numbers_under_an_unknown_name_are_pointed_out(cli, write, above):
     path = write("terms.csv", f"{above}Search term,Anzahl\n{COUNTS}")
-    assert "no count column, and 'Anzahl' is not used" in cli("sample", path).err
+    warning = cli("sample", path).err
+    assert "no count column, and 'Anzahl' is not used" in warning
+    assert "count=NAME to `logs.columns`" in warning
     assert weights(cli("sample", path, "--column", "count=Anzahl"))["kettle"] == 900
 
 
