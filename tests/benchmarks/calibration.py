@@ -17,6 +17,7 @@ from sidecar.model import Judgments
 from sidecar.project.project import Inputs, Project
 from sidecar.systems.runner import Runner
 from tests.benchmarks.harness import Bench, Figure
+from tests.benchmarks.workers import workers
 
 RULES = GateRules()
 SIZES = (50, 200, 1000)
@@ -46,16 +47,24 @@ LIVE = {
 
 
 def measure(bench: Bench):
-    for name, changes in (*saved_pairs(bench.data), *_live_pairs(bench)):
-        drops = changes if changes.mean() < 0 else -changes
-        yield Figure(f"{name}: queries changed", 100 * np.mean(drops != 0), "%")
-        yield Figure(f"{name}: true drop in {RULES.metric}", -drops.mean())
-        for size in SIZES:
-            for label, share in rates(drops, size, bench.scaled(DRAWS)).items():
-                yield Figure(f"{name}, {size:,} queries: {label}", 100 * share, "%")
+    draws = bench.scaled(DRAWS)
+    pairs = (*saved_pairs(bench.data), *_live_pairs(bench))
+    populations = {name: changes if changes.mean() < 0 else -changes for name, changes in pairs}
+    with workers() as pool:
+        jobs = {
+            (name, size): pool.submit(rates, drops, size, draws)
+            for name, drops in populations.items()
+            for size in SIZES
+        }
+        for name, drops in populations.items():
+            yield Figure(f"{name}: queries changed", 100 * np.mean(drops != 0), "%")
+            yield Figure(f"{name}: true drop in {RULES.metric}", -drops.mean())
+            for size in SIZES:
+                for label, share in jobs[name, size].result().items():
+                    yield Figure(f"{name}, {size:,} queries: {label}", 100 * share, "%")
     one_in_a_hundred = np.array([-1.0] + [0.0] * 99)
     for size in SIZES:
-        samples = _draw(one_in_a_hundred, size, bench.scaled(DRAWS))
+        samples = _draw(one_in_a_hundred, size, draws)
         label = f"1 query in 100 falls from 1 to 0, {size:,} queries"
         yield Figure(f"{label}: passes", 100 * outcomes(samples, RULES.margin)["pass"], "%")
         yield Figure(f"{label}: the stated bound is wrong", 100 * wrong_bounds(samples, -0.01), "%")
@@ -69,8 +78,8 @@ def rates(drops, size, draws):
     """
     samples, margin = _draw(drops, size, draws), -drops.mean()
     swapped = outcomes(_draw(np.concatenate([drops, -drops]), size, draws), RULES.margin)
-    level = _draw(drops, size, draws, _chances_of_no_change(drops))
-    either_way = [outcomes(sign * level, RULES.margin) for sign in (1, -1)]
+    chances = _chances_of_no_change(drops)
+    either_way = [outcomes(_draw(sign * drops, size, draws, chances), RULES.margin) for sign in (1, -1)]
     return {
         "a drop equal to the margin passes": outcomes(samples, margin)["pass"],
         "the stated bound is wrong": wrong_bounds(samples, -margin),
@@ -83,18 +92,18 @@ def rates(drops, size, draws):
 
 def wrong_bounds(samples, truth):
     """Over all samples, whether they pass or not, which is what a pass under a wide margin would state."""
-    zeros = np.zeros(samples.shape[1])
-    return np.mean([proven_bound(Difference(zeros, one)) > truth for one in samples])
+    return np.mean([proven_bound(sample) > truth for sample in samples])
 
 
 def outcomes(samples, margin):
-    zeros = np.zeros(samples.shape[1])
-    found = Counter(margin_outcome(Difference(zeros, one), margin) for one in samples)
+    found = Counter(margin_outcome(sample, margin) for sample in samples)
     return Counter({outcome: count / len(samples) for outcome, count in found.items()})
 
 
 def _draw(population, size, draws, chances=None):
-    return np.random.default_rng(size).choice(population, (draws, size), p=chances)
+    zeros = np.zeros(size)
+    samples = np.random.default_rng(size).choice(population, (draws, size), p=chances)
+    return [Difference(zeros, changes) for changes in samples]
 
 
 def _chances_of_no_change(changes):
@@ -132,6 +141,7 @@ def _live_pairs(bench):
         project = Project(
             {"cluster": {"url": bench.url}, "systems": systems}, None, Inputs(judgments=judgments)
         )
-        baseline, *candidates = Runner().run(project.systems(systems), project.queries_to_run, depth=10)
+        with Runner() as runner:
+            baseline, *candidates = runner.run(project.systems(systems), project.queries_to_run, depth=10)
         for candidate in candidates:
             yield f"{collection}, {candidate.name}", _changes(baseline, candidate, project.judgments)

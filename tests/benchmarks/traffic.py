@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from functools import cached_property
 from math import ceil
 from statistics import geometric_mean
 
@@ -21,6 +22,7 @@ from sidecar.systems.runner import Runner
 from tests.benchmarks.calibration import NEWER_FILMS, NO_CHRISTMAS, RULES
 from tests.benchmarks.gate import write_large_runs
 from tests.benchmarks.harness import SIDECAR, Bench, Figure
+from tests.benchmarks.workers import workers
 
 METRIC = parse_metric(RULES.metric)
 LOOPS = 200
@@ -42,13 +44,20 @@ def measure(bench: Bench):
     yield from _speed(bench, bench.scaled(100_000))
     judgments, baseline, candidates = movie_runs(bench)
     savings = []
-    for candidate in candidates:
-        change = Change(baseline, candidate, judgments)
-        costs = change.costs(bench.scaled(LOOPS))
-        savings.append(costs["saving"])
-        figures = costs | change.errors(bench.scaled(LOOPS), bench.scaled(ORDERS))
-        for name, value in (figures | change.with_a_model(bench.scaled(LOOPS // 2))).items():
-            yield Figure(f"{candidate.name}: {name}", value)
+    with workers() as pool:
+        jobs = {}
+        for candidate in candidates:
+            change = Change(baseline, candidate, judgments)
+            jobs[candidate.name] = (
+                pool.submit(change.costs, bench.scaled(LOOPS)),
+                pool.submit(change.errors, bench.scaled(LOOPS), bench.scaled(ORDERS)),
+                pool.submit(change.with_a_model, bench.scaled(LOOPS // 2)),
+            )
+        for name, (costs, errors, with_a_model) in jobs.items():
+            figures = costs.result() | errors.result() | with_a_model.result()
+            savings.append(figures["saving"])
+            for label, value in figures.items():
+                yield Figure(f"{name}: {label}", value)
     yield Figure("geometric mean of the savings", geometric_mean(savings), "x")
 
 
@@ -83,9 +92,12 @@ class Change:
         self.swings = Swings.between(baseline, candidate, judgments.queries, METRIC)
         pairs = self.swings.pairs.select(self.swings.query_ids.gather(self.swings.query), "doc_id")
         self.grades = pairs.join(judgments.grades, PAIR, "left", maintain_order="left").fill_null(0)
-        self.rater = Rater(self.grades)
         self.changes = self.swings.ranges(self.grades).likely
         self.truth = float(self.swings.shares @ self.changes)
+
+    @cached_property
+    def rater(self):
+        return Rater(self.grades)
 
     def draws(self, count):
         random = np.random.default_rng(0)
@@ -98,9 +110,11 @@ class Change:
             standing = standing.with_model(model) if model else standing
             if sheets == MOST_SHEETS or not (standing.outcome == "inconclusive" or standing.model_alone):
                 break
-            sheet = standing.by_people.sheet(standing.by_people.next_stop(margin))
-            graded = self.rater(sheet if standing.model_alone else standing.sheet())
-            standing = replace(standing, people=pl.concat([standing.people, graded]))
+            if standing.model_alone:
+                sheet = standing.by_people.sheet(standing.by_people.next_stop(margin))
+            else:
+                sheet = standing.sheet()
+            standing = replace(standing, people=pl.concat([standing.people, self.rater(sheet)]))
         return standing, sheets
 
     def costs(self, loops):
@@ -161,7 +175,8 @@ class Change:
         loss, level = self.as_a_loss(), self._without_effect()
         flatterer = loss._flatterer()
         alone = (
-            Standing(draw, -loss.truth, GRADES.to_frame()).with_model(flatterer) for draw in loss.draws(20)
+            Standing(draw, -loss.truth, GRADES.to_frame()).with_model(flatterer)
+            for draw in loss.draws(max(loops // 5, 1))
         )
         helped = [
             self.loop(draw, RULES.margin, self.rater)[0].people.height

@@ -93,7 +93,8 @@ class Difference:
         if self.change.low is None or size <= ROUNDING:
             return self.bounds()[0]
         count = float(weights.sum() ** 2 / np.square(weights).sum())
-        skew, peak = (float(((pulls / size) ** power).sum()) for power in (3, 4))
+        squares = np.square(pulls / size)
+        skew, peak = float((squares * pulls).sum() / size), float(np.square(squares).sum())
         freedom = min(count - 1, max(2 / max(peak - 1 / count, ROUNDING), LEAST_FREEDOM))
         quantile = t_quantile(1 - RISK, floor(freedom + 1e-6))
         lean = max(-skew, 0) * quantile**2 / 2

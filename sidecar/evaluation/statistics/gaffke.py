@@ -21,11 +21,12 @@ def gaffke_bound(values: Floats, worst: float, risk: float) -> float:
     if len(heights) == 1:
         return worst
     wanted = NormalDist().inv_cdf(1 - risk)
+    size = len(values) + 1
     near, far = NEAREST, FARTHEST
     for _ in range(STEPS):
         middle = (near + far) / 2
         distances = heights + exp(middle)
-        harmonic_mean = counts.sum() / (counts @ (1 / distances))
+        harmonic_mean = size / (counts @ (1 / distances))
         root = sqrt(max(2 * counts @ np.log(distances / harmonic_mean), 0))
         spread = sqrt(counts @ np.square(1 - harmonic_mean / distances))
         if root and root + log(spread / root) / root > wanted:
