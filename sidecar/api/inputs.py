@@ -43,21 +43,39 @@ def as_judgments(given: JudgmentsLike, options: FileOptions) -> Judgments:
     if isinstance(given, list) and given:
         return merge_judgments([as_judgments(part, options) for part in given])
     if isinstance(given, Mapping):
-        pairs = ((query, *graded) for query, grades in given.items() for graded in grades.items())
-        rows = [[None if cell is None else str(cell) for cell in pair] for pair in pairs]
-        given = pl.DataFrame(rows, dict.fromkeys(("query", "docid", "rating"), pl.String), orient="row")
+        given = _grades_frame(given)
     return judgments_in(_table(given, "the judgments", options))
+
+
+def _grades_frame(judgments: Mapping[str, object]) -> pl.DataFrame:
+    rows = []
+    for query, grades in judgments.items():
+        # A pandas series has items too, and is no Mapping.
+        if not hasattr(grades, "items"):
+            raise InputError(
+                f"the judgments of {query!r} must be a dict from document ids to grades, "
+                f"not {type(grades).__name__}"
+            )
+        for doc_id, grade in grades.items():
+            rows.append([None if cell is None else str(cell) for cell in (query, doc_id, grade)])
+    return pl.DataFrame(rows, dict.fromkeys(("query", "docid", "rating"), pl.String), orient="row")
 
 
 def as_queries(given: QueriesLike, options: FileOptions) -> tuple[Query, ...]:
     if isinstance(given, str | PathLike):
         return read_queries(Path(given), options)
     if isinstance(given, Mapping):
-        return tuple(Query(str(query_id), text) for query_id, text in given.items())
+        return tuple(Query(str(query_id), _text(text)) for query_id, text in given.items())
     if isinstance(given, Frame):
         return all_queries(_table(given, "the queries", options))
-    queries = (Query(query, query) if isinstance(query, str) else query for query in given)
+    queries = (query if isinstance(query, Query) else Query(_text(query), query) for query in given)
     return tuple({query.id: query for query in queries}.values())
+
+
+def _text(query: object) -> str:
+    if not isinstance(query, str):
+        raise InputError(f"the text of a query must be a string, not {query!r}")
+    return query
 
 
 def as_run(given: RunLike, name: str | None, options: FileOptions) -> Run:

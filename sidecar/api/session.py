@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import msgspec
+import numpy as np
 
 from sidecar.api.inputs import (
     File,
@@ -29,7 +30,7 @@ from sidecar.api.results import (
     SearchResult,
     TuningResult,
 )
-from sidecar.errors import InputError
+from sidecar.errors import InputError, SettingsError
 from sidecar.experiments import compare as comparing
 from sidecar.experiments import evaluate as evaluating
 from sidecar.experiments import gate as gating
@@ -63,9 +64,9 @@ class Sidecar:
         systems: Mapping[str, Mapping[str, Any] | Ranker] | None = None,
         **settings: Any,
     ) -> None:
-        tables = {name: table for name, table in (systems or {}).items() if isinstance(table, Mapping)}
+        tables = {name: table for name, table in (systems or {}).items() if not callable(table)}
         functions = {name: ranker for name, ranker in (systems or {}).items() if callable(ranker)}
-        overrides = settings | {f"systems.{name}": dict(table) for name, table in tables.items()}
+        overrides = settings | {f"systems.{name}": table for name, table in tables.items()}
         with guarded() as self._files_read:
             stated = Project({}) if config is None else Project.open(Path(config))
             project = stated.overridden(_as_table(overrides))
@@ -88,14 +89,15 @@ class Sidecar:
         if not all(isinstance(name, str) for name in systems):
             raise InputError('name each system in an argument of its own, as in evaluate("old", "new")')
         options = Options(latency=latency, simulate_marks=simulate_marks, unjudged=_path(unjudged))
-        with guarded(self._files_read):
-            return EvaluationResult(evaluating.evaluate(self._project, systems, options), self._files_read)
+        with guarded(self._files_read) as inputs:
+            return EvaluationResult(evaluating.evaluate(self._project, systems, options), inputs)
 
     def score(self, *runs: RunLike, **named_runs: RunLike) -> EvaluationResult:
         """Score runs that exist already, to their full depth unless `depth` is set."""
         listed = [*((None, run) for run in runs), *named_runs.items()]
         read = (as_run(run, name, self._project.settings.files) for name, run in listed)
-        return EvaluationResult(evaluating.score(self._project, read), self._files_read)
+        with guarded(self._files_read) as inputs:
+            return EvaluationResult(evaluating.score(self._project, read), inputs)
 
     def compare(
         self,
@@ -167,7 +169,7 @@ class Sidecar:
 
         named = {"logs.files": [Path(file) for file in logs] or None}
         log = self._project.overridden(named).read_log()
-        queries = [Query(text, text) for text in texts]
+        queries = [Query(text, text) for text in ([texts] if isinstance(texts, str) else texts)]
         found = marks_for(queries, marks_from_log(log))
         return {query.text: found.get(query.id, ()) for query in queries}
 
@@ -244,7 +246,15 @@ def _as_table(value: Any) -> Any:
     """A value as a settings file would give it. A function stays a function."""
     if isinstance(value, Mapping):
         return {key: _as_table(item) for key, item in value.items()}
-    return value if callable(value) else msgspec.to_builtins(value, enc_hook=fspath)
+    return value if callable(value) else msgspec.to_builtins(value, enc_hook=_as_builtin)
+
+
+def _as_builtin(value: object) -> Any:
+    if isinstance(value, PathLike):
+        return fspath(value)
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    raise SettingsError(f"a setting cannot be {value!r}: give a string, a number, a path, a list or a dict")
 
 
 def _take(keywords: Json, *names: str) -> Json:

@@ -140,7 +140,8 @@ class Comparison(RankingComparison):
             if abs(self.judged[candidate.name] - self.judged[self.baseline.name]) > JUDGED_GAP:
                 found.append(
                     f"the judgments cover {candidate.name} and {self.baseline.name} unevenly, and an "
-                    "unjudged result counts as not relevant: grade some with `compare --unjudged FILE`"
+                    "unjudged result counts as not relevant: write a sheet to grade with the "
+                    "`unjudged` option"
                 )
         return found
 

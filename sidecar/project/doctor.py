@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from math import ceil
 from typing import NamedTuple
 
 import msgspec
@@ -25,6 +24,8 @@ from sidecar.project.survey import field_holding
 from sidecar.systems.index import IndexSystem
 from sidecar.systems.models.model import Folders
 from sidecar.systems.runner import Runner
+from sidecar.systems.settings import SystemSettings
+from sidecar.wording import counted
 
 SAMPLE_QUERIES = 20
 FEEDBACK_SAMPLE_QUERIES = 200
@@ -36,79 +37,91 @@ class Doubt(str):
     """What a check found that does not stop a run, but may spoil its numbers."""
 
 
-class Check(NamedTuple):
-    """Checks with the same name and `scope` give the same answer, so only the first is made."""
+class Probe(NamedTuple):
+    """One thing to check. Probes with the same name and `scope` give the same answer, so one is run."""
 
     name: str
     scope: Hashable
-    probe: Callable[[], str]
+    run: Callable[[], str]
 
 
 def doctor(project: Project, names: Sequence[str] = ()) -> list[Finding]:
     made: dict[Hashable, Finding] = {}
-    _until_a_problem("files", [Check("judgments", None, lambda: _check_files(project))], made)
+    _until_a_problem("files", [Probe("judgments", None, lambda: _check_files(project))], made)
     [files] = made.values()
-    is_usable = files.status != "problem" and (project.has_judgments or project.queries)
+    is_usable = files.status != "problem" and bool(project.has_judgments or project.queries)
     queries = project.queries_to_run if is_usable else (Query("test", "test"),)
     for name in names or project.default_systems(with_marks=True):
-        system = _SystemChecks(project, name, queries, is_judged=bool(is_usable) and project.has_judgments)
-        _until_a_problem(name, system.checks(), made)
+        system = _SystemChecks(project, name, queries, is_judged=is_usable and project.has_judgments)
+        _until_a_problem(name, system.probes(), made)
     return list(made.values())
 
 
-def _until_a_problem(subject: str, checks: Iterable[Check], made: dict[Hashable, Finding]) -> None:
-    """Add the findings to `made`. Each check needs those before it to pass."""
-    for check in checks:
-        key = (check.name, check.scope)
+def _until_a_problem(subject: str, probes: Iterable[Probe], made: dict[Hashable, Finding]) -> None:
+    """Add the findings to `made`. Each probe needs those before it to pass."""
+    for probe in probes:
+        key = (probe.name, probe.scope)
         if key not in made:
-            made[key] = _finding(subject, check)
+            made[key] = _finding(subject, probe)
         if made[key].status == "problem":
             return
 
 
-def _finding(subject: str, check: Check) -> Finding:
+def _finding(subject: str, probe: Probe) -> Finding:
     try:
-        outcome = check.probe()
+        outcome = probe.run()
     except SidecarError as error:
-        return Finding(subject, check.name, "problem", str(error))
-    return Finding(subject, check.name, "warning" if isinstance(outcome, Doubt) else "ok", str(outcome))
+        return Finding(subject, probe.name, "problem", str(error).removeprefix(f"{subject}: "))
+    return Finding(subject, probe.name, "warning" if isinstance(outcome, Doubt) else "ok", str(outcome))
+
+
+def _sample(queries: Sequence[Query], size: int) -> list[Query]:
+    """Evenly spaced, since a file often starts with queries of one kind."""
+    size = min(size, len(queries))
+    return [queries[place * len(queries) // size] for place in range(size)]
 
 
 def _check_files(project: Project) -> str:
     depth_needed(project.settings.metrics, project.depth)
     if not project.has_judgments:
         return Doubt(
-            f"none yet, and {len(project.queries):,} queries; `sidecar judge` gets results graded, "
+            f"none yet, for {counted(len(project.queries))}; `sidecar judge` gets results graded, "
             "`sidecar clicks` makes judgments from a log, and `sidecar compare` needs none"
         )
-    return f"{len(project.judgments.grades):,} grades for {len(project.queries_to_run):,} queries"
+    return f"{counted(len(project.judgments.grades), 'grade')} for {counted(len(project.queries_to_run))}"
 
 
 class _SystemChecks:
     def __init__(self, project: Project, name: str, queries: Sequence[Query], *, is_judged: bool) -> None:
         self.project, self.name, self.is_judged = project, name, is_judged
         self.all_queries = queries
-        self.queries = queries[:SAMPLE_QUERIES]
-        self.feedback_queries = queries[:: ceil(len(queries) / FEEDBACK_SAMPLE_QUERIES) or 1]
-        self.settings = project.system_settings(name)
+        self.queries = _sample(queries, SAMPLE_QUERIES)
+        self.feedback_queries = _sample(queries, FEEDBACK_SAMPLE_QUERIES)
 
-    def checks(self) -> Iterator[Check]:
+    @property
+    def settings(self) -> SystemSettings:
+        return self.project.system_settings(self.name)
+
+    def probes(self) -> Iterator[Probe]:
+        if any(system.name == self.name for system in self.project.inputs.systems):
+            yield Probe("function", self.name, self.search)
+            return
         settings = self.settings
         if settings.endpoint:
-            yield Check("endpoint", self.name, self.search)
+            yield Probe("endpoint", self.name, self.search)
             return
         cluster = repr(settings.cluster)
         request = repr(msgspec.structs.replace(settings, feedback=None))
-        yield Check("connection", cluster, self.connection)
-        yield Check("index and privileges", (cluster, settings.index), self.index)
-        yield Check("template and fields", request, self.fields)
-        yield Check("term vectors" if settings.feedback else "search", self.name, self.search)
+        yield Probe("connection", cluster, self.connection)
+        yield Probe("index and privileges", (cluster, settings.index), self.index)
+        yield Probe("template and fields", request, self.fields)
+        yield Probe("term vectors" if settings.feedback else "search", self.name, self.search)
         if self.is_judged:
-            yield Check(
+            yield Probe(
                 "judged documents", (cluster, settings.index, settings.id_field), self.judged_documents
             )
         if settings.feedback:
-            yield Check("feedback", self.name, self.feedback)
+            yield Probe("feedback", self.name, self.feedback)
 
     @cached_property
     def plain(self) -> IndexSystem:
@@ -126,7 +139,8 @@ class _SystemChecks:
         indices = describe(target, [ENGINE_ID]).indices
         if not (documents := count_documents(target)):
             return Doubt(f"{target.index!r} is empty; load it, or check `index`")
-        return f"may read {documents:,} documents in {', '.join(indices[:3])}{', …' * (len(indices) > 3)}"
+        more = ", …" if len(indices) > 3 else ""
+        return f"may read {counted(documents, 'document')} in {', '.join(indices[:3])}{more}"
 
     def fields(self) -> str:
         system = self.plain
@@ -174,7 +188,7 @@ class _SystemChecks:
 
     def _marks(self, queries: Sequence[Query]) -> Marks | None:
         """For a system that needs marks, the top result of each query counts as relevant."""
-        if not self.settings.uses_marks:
+        if not self.project.system(self.name).uses_marks:
             return None
         shown = self.plain.run(queries, 1).to_dict()
         return {query: Mark.assemble(relevant=ids) for query, ids in shown.items()}

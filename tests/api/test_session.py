@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import numpy as np
 import pandas
 import polars as pl
 import pytest
@@ -124,3 +125,53 @@ def test_a_comparison_writes_the_unjudged_results_but_not_over_its_judgments(wri
     assert "p2" in Path("sheet.csv").read_text()
     with pytest.raises(sidecar.InputError):
         job(old, new, judgments=judgments, unjudged=judgments)
+
+
+def test_numpy_numbers_are_settings():
+    assert sidecar.gate(GOOD, BAD, judgments=JUDGMENTS, gate={"margin": np.float64(0.9)}, depth=np.int64(10))
+
+
+@pytest.mark.parametrize(
+    ("keywords", "cause"),
+    [
+        ({"judgments": {"q": ["a"]}}, "the judgments of 'q' must be a dict from document ids to grades"),
+        ({"queries": [7]}, "must be a string, not 7"),
+        ({"queries": {"q": None}}, "must be a string, not None"),
+        ({"depth": range(3)}, r"a setting cannot be range\(0, 3\)"),
+        ({"systems": {"shop": "products"}}, "systems.*Expected `object`, got `str`"),
+    ],
+)
+def test_an_argument_of_the_wrong_type_is_named(keywords, cause):
+    with pytest.raises(sidecar.SidecarError, match=cause):
+        sidecar.Sidecar(**keywords)
+
+
+def test_a_scored_run_is_not_saved_over_another_that_was_read(tmp_path):
+    sidecar.Sidecar(judgments=JUDGMENTS).score(good=GOOD, bad=BAD).save_runs(tmp_path)
+    good = (tmp_path / "good.jsonl").read_bytes()
+    result = sidecar.Sidecar(judgments=JUDGMENTS).score(old=tmp_path / "good.jsonl", good=BAD)
+    with pytest.raises(sidecar.InputError, match="would be overwritten"):
+        result.save_runs(tmp_path)
+    assert (tmp_path / "good.jsonl").read_bytes() == good
+
+
+def test_doctor_runs_a_function_on_queries_from_the_whole_set():
+    queries = [f"{kind} {number}" for kind in ("head", "tail") for number in range(20)]
+    systems = {"mine": lambda text: ["a"] if text.startswith("head") else []}
+    found = sidecar.Sidecar(queries=queries, systems=systems).doctor().findings[-1]
+    assert (found.subject, found.status, found.detail) == ("mine", "ok", "10 of 20 sample queries have hits")
+
+
+def test_a_change_in_the_judged_share_is_not_said_to_be_free_of_unjudged_results():
+    new = {query: ["a", "new"] for query in JUDGMENTS}
+    result = sidecar.gate(GOOD, new, judgments=JUDGMENTS, gate={"metric": "Judged@2"})
+    assert result.sentence.endswith("1.0000 to 0.5000 (-0.5000) over 30 queries, at best -0.5000.")
+
+
+def test_grades_are_asked_for_only_where_they_could_settle_the_verdict(write):
+    rules = {"traffic": write("traffic.txt", "\n".join(GOOD))}
+    assert "people to grade" in sidecar.gate(GOOD, BAD, gate=rules).render()
+    rules["assertions"] = [{"query": "q0", "document": "a", "top": 1}]
+    broken = sidecar.gate(GOOD, BAD, gate=rules)
+    assert broken.verdict == "regression"
+    assert "people to grade" not in broken.render()

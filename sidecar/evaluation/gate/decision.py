@@ -14,7 +14,7 @@ from sidecar.evaluation.gate.limits import check_limits
 from sidecar.evaluation.gate.margins import check_margin, is_bounded, require_enough
 from sidecar.evaluation.gate.rules import GateRules, MetricRule
 from sidecar.evaluation.gate.unjudged import JudgedOnly
-from sidecar.evaluation.gate.verdict import Check, Verdict
+from sidecar.evaluation.gate.verdict import Check, Verdict, limit_check
 from sidecar.evaluation.metrics.metric import parse_metric
 from sidecar.evaluation.scores import Evaluation
 from sidecar.evaluation.statistics.differences import ROUNDING, Difference
@@ -147,7 +147,7 @@ def _require_scores(part: _Slice, difference: Difference) -> None:
 def _check_floor(label: str, difference: Difference, floor: float) -> Check:
     finding = f"{difference.candidate:.4f} over {counted(len(difference))}, was {difference.baseline:.4f}"
     passes = difference.candidate >= floor - ROUNDING
-    return Check(f"{label} at least {floor:g}", "pass" if passes else "regression", finding)
+    return limit_check(f"{label} at least {floor:g}", passes, finding)
 
 
 def _showing_failures(checks: Sequence[Check], main_metric: str) -> list[tuple[str, str]]:

@@ -62,5 +62,5 @@ def _require_measured(limit: str, column: str, what: str, *runs: Run) -> None:
         if not measured(run, column):
             raise SettingsError(
                 f"{limit} cannot be checked, since {run.name} lacks the {what} of some queries: "
-                "use a live system or a run that `gate --save-runs` saved under this limit"
+                "use a live system or a run that `sidecar gate --save-runs` saved under this limit"
             )

@@ -82,7 +82,7 @@ def ruled_out(bound: float | None, margin: float) -> str:
     drop = ceil(-bound * 10_000) / 10_000
     if -bound <= margin:
         return f"this rules out a drop of more than {drop:.4f}"
-    return f"this rules out only a drop of more than {drop:.4f}, and --traffic can prove the margin"
+    return f"this rules out only a drop of more than {drop:.4f}; set `gate.traffic` to prove the margin"
 
 
 def require_enough(check: Check, queries: int, min_queries: int, kind: str = "judged queries") -> Check:

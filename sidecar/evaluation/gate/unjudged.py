@@ -76,7 +76,7 @@ class JudgedOnly:
                 f"({judged.change.mean:+.4f})"
             )
             return Check(check.rule, "inconclusive", finding, unjudged=unjudged, needs_grades=True)
-        if not whole.sample.any():
+        if whole.hit_counts is not None or not whole.sample.any():
             return replace(check, unjudged=0.0)
         share = f"{unjudged:+.4f}" if abs(unjudged) >= SHOWN else "none"
         finding = f"{check.finding}; {share} of the difference rests on unjudged results"

@@ -65,7 +65,8 @@ class Verdict:
 
     @property
     def needs_grades(self) -> bool:
-        return any(check.needs_grades for check in self.checks)
+        """Whether a sheet could settle the verdict. It cannot where another rule is already broken."""
+        return self.decisive.needs_grades
 
     @property
     def decisive(self) -> Check:

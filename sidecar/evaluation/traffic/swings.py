@@ -163,7 +163,7 @@ def _require_traffic(run: Run, traffic: Sequence[Query], query_ids: pl.Series, m
     if len(lacking := without(query_ids, run.rankings["query_id"])):
         raise InputError(
             f"{run.name} never ran queries of the traffic ({some(lacking)}): "
-            "save it with `gate --traffic FILE --save-runs DIR`"
+            "save it with `sidecar gate --traffic FILE --save-runs DIR`"
         )
     if changed := reworded(run.queries, traffic):
         raise InputError(f"{run.name} is older than the traffic's wording of {some(changed)}: run it again")
