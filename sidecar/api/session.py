@@ -33,8 +33,8 @@ from sidecar.api.results import (
 from sidecar.errors import InputError, SettingsError
 from sidecar.experiments import compare as comparing
 from sidecar.experiments import evaluate as evaluating
-from sidecar.experiments import gate as gating
 from sidecar.experiments import search
+from sidecar.experiments.gate import job as gating
 from sidecar.experiments.sides import Options, Side
 from sidecar.formats.io.guard import guarded
 from sidecar.model import Json, Mark, Query, Run

@@ -24,7 +24,7 @@ if start_up:
     from sidecar.cli import app
     app.prepare_process()
     app.build_app(["gate"])
-    import sidecar.experiments.gate, sidecar.reports.verdict, sidecar.systems.build
+    import sidecar.experiments.gate.job, sidecar.reports.verdict, sidecar.systems.build
 ratings = {}
 for row in csv.DictReader(open("judgments.csv", encoding="utf-8-sig")):
     rating = {"_index": index, "_id": row["docid"], "rating": int(float(row["rating"]))}

@@ -207,7 +207,7 @@ def test_a_pass_claims_no_more_than_fifty_queries_show(shop):
     found = shop.gate()
     assert found.code == 0
     assert "rules out only a drop of more than 0.058" in found.json["summary"]
-    assert "--traffic" in found.json["summary"]
+    assert "`gate.traffic`" in found.json["summary"]
 
 
 def test_a_night_with_new_products_writes_the_sheet_until_it_is_graded(shop):

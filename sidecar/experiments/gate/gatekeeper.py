@@ -15,9 +15,9 @@ from sidecar.evaluation.gate.decision import decide
 from sidecar.evaluation.gate.rules import GateRules
 from sidecar.evaluation.gate.verdict import MODEL_ALONE, Check, Verdict
 from sidecar.evaluation.traffic.standing import MOST_MODEL_GRADES, Standing
+from sidecar.experiments.gate.traffic import Traffic
 from sidecar.experiments.inspection import find_matches
 from sidecar.experiments.sides import UNJUDGED_LIMIT
-from sidecar.experiments.traffic import Traffic
 from sidecar.judgments.pool import unjudged_pairs
 from sidecar.judgments.sheets import write_sheet
 from sidecar.model import GRADES, Judgments, Query, Run

@@ -9,9 +9,9 @@ from sidecar.evaluation.gate.indices import require_fields
 from sidecar.evaluation.gate.rules import GateRules
 from sidecar.evaluation.metrics.metric import depth_needed
 from sidecar.experiments.compare import check_sheet, finish, pinned, run_comparison
-from sidecar.experiments.gatekeeper import Gatekeeper, require_judge
+from sidecar.experiments.gate.gatekeeper import Gatekeeper, require_judge
+from sidecar.experiments.gate.traffic import Traffic
 from sidecar.experiments.sides import NO_OPTIONS, Needs, Options, Side
-from sidecar.experiments.traffic import Traffic
 from sidecar.model import TOP
 from sidecar.project.project import Project
 from sidecar.reports.origin import Origin
