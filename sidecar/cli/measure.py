@@ -122,7 +122,7 @@ def compare(
 )
 def gate(project: "Project", baseline: str, candidate: str, metric: Sequence[str], **asked: Any) -> Report:
     """Decide whether a candidate may ship: exit 0 for a pass, 1 for a regression, 3 if inconclusive."""
-    from sidecar.experiments.gate import gate
+    from sidecar.experiments.gate.job import gate
     from sidecar.experiments.sides import Options
 
     if metric:

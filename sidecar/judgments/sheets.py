@@ -107,9 +107,8 @@ def write_sheet(
         write_bytes(path, _quepid_book(_rows(blank, queries), field_columns(settings.fields)))
     else:
         write_ratings(path, blank, queries)
-    log.info(
-        "wrote %s to %s: grade them, and add the file to the judgments", counted(pairs.height, "result"), path
-    )
+    advice = "grade them, and add the file to the judgments" if pairs.height else "nothing is left to grade"
+    log.info("wrote %s to %s: %s", counted(pairs.height, "result"), path, advice)
 
 
 def _rows(ratings: pl.DataFrame, queries: Iterable[Query]) -> pl.DataFrame:

@@ -24,8 +24,8 @@ from sidecar.evaluation.gate.unjudged import JudgedOnly
 from sidecar.evaluation.gate.verdict import Verdict
 from sidecar.evaluation.metrics.conventions import Conventions
 from sidecar.evaluation.scores import score_runs
-from sidecar.experiments.gatekeeper import Gatekeeper, Ruling
-from sidecar.experiments.traffic import Traffic
+from sidecar.experiments.gate.gatekeeper import Gatekeeper, Ruling
+from sidecar.experiments.gate.traffic import Traffic
 from sidecar.model import Definition, Judgments, Query, Run
 from sidecar.nightly.store.night import Cause, Change, Night
 from sidecar.project.project import Project

@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from sidecar.errors import SettingsError, SidecarError, after_verdict
-from sidecar.experiments.gatekeeper import require_judge
-from sidecar.experiments.traffic import Traffic
+from sidecar.experiments.gate.gatekeeper import require_judge
+from sidecar.experiments.gate.traffic import Traffic
 from sidecar.nightly.notify import notify
 from sidecar.nightly.publish import publish
 from sidecar.nightly.recording import Recording

@@ -17,9 +17,9 @@ from sidecar.evaluation.metrics.metric import depth_needed
 from sidecar.evaluation.scores import Scores, score_runs
 from sidecar.evaluation.sources import shares_by_source
 from sidecar.evaluation.summary import RunSummary
-from sidecar.experiments.gate import needs_latency, needs_of
+from sidecar.experiments.gate.job import needs_latency, needs_of
+from sidecar.experiments.gate.traffic import Traffic
 from sidecar.experiments.sides import Options, run_sides
-from sidecar.experiments.traffic import Traffic
 from sidecar.formats.tables.options import FileOptions
 from sidecar.judgments.sheets import require_blank
 from sidecar.logs.usability import Usability, usability

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 from sidecar.experiments.diagnose import diagnose
 from sidecar.experiments.evaluate import evaluate
-from sidecar.experiments.gate import gate
+from sidecar.experiments.gate.job import gate
 from sidecar.experiments.judge import judge
 from sidecar.experiments.search import search
 from sidecar.experiments.sides import Options

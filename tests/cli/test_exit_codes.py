@@ -49,7 +49,7 @@ def test_a_regression_outlives_a_file_that_cannot_be_written(cli, write, option)
 
 
 def test_an_exit_in_other_code_is_no_regression(cli, monkeypatch):
-    monkeypatch.setattr("sidecar.experiments.gate.gate", lambda *_: sys.exit(1))
+    monkeypatch.setattr("sidecar.experiments.gate.job.gate", lambda *_: sys.exit(1))
     assert cli(*gate("good.run")).code == 2
 
 

@@ -7,7 +7,7 @@ from msgspec import Meta, Struct
 from sidecar.errors import SidecarError
 from sidecar.evaluation.metrics.metric import depth_needed
 from sidecar.experiments.evaluate import evaluate
-from sidecar.experiments.gate import gate
+from sidecar.experiments.gate.job import gate
 from sidecar.experiments.sides import Options
 from sidecar.project.project import Project
 from sidecar.reports.blocks import Report
