@@ -4,6 +4,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, wait
+from contextvars import copy_context
 from functools import partial
 from typing import TypeVar
 
@@ -20,7 +21,7 @@ def in_background(work: Callable[[], T]) -> Future[T]:
             future.set_exception(error)
 
     # A pool's threads would hold up Ctrl-C until their requests had ended.
-    threading.Thread(target=complete, daemon=True).start()
+    threading.Thread(target=copy_context().run, args=[complete], daemon=True).start()
     return future
 
 
@@ -43,9 +44,15 @@ def results_in_order(jobs: Iterable[Callable[[], T]], ahead: int) -> Iterator[T]
 
 
 def one_ahead(items: Iterator[T]) -> Iterator[T]:
-    """The same items, each made while the one before is being used. None of them may be None."""
+    """The same items, each made while the one before is being used. None of them may be None.
+
+    The first is begun at once.
+    """
     take = partial(next, items, None)
-    coming = in_background(take)
-    while (item := result_of(coming)) is not None:
-        coming = in_background(take)
-        yield item
+
+    def taken(coming: Future[T | None]) -> Iterator[T]:
+        while (item := result_of(coming)) is not None:
+            coming = in_background(take)
+            yield item
+
+    return taken(in_background(take))

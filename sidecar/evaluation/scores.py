@@ -123,15 +123,18 @@ class Evaluation:
     def weights(self) -> Floats | None:
         """The weight of each row of the scores, or None if all are equal."""
         given = self.queries_by_id
+        if not given:
+            return None
         weights = np.array([given[key].weight if key in given else 1.0 for key in self.query_ids.to_list()])
         return weights if np.ptp(weights) else None
 
     @cached_property
     def tags(self) -> dict[str, Integers]:
         """The rows of the scores that have each tag."""
-        given, rows = self.queries_by_id, defaultdict(list)
+        tags = {query.id: set(query.tags) for query in self.queries_by_id.values() if query.tags}
+        rows = defaultdict(list)
         for row, query_id in enumerate(self.query_ids.to_list()):
-            for tag in set(given[query_id].tags) if query_id in given else ():
+            for tag in tags.get(query_id, ()):
                 rows[tag].append(row)
         return {tag: np.array(rows[tag]) for tag in sorted(rows)}
 

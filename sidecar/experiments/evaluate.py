@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from sidecar.background import one_ahead
 from sidecar.evaluation.metrics.metric import depth_needed
 from sidecar.evaluation.scores import Evaluation, score_runs
 from sidecar.experiments.sides import NO_OPTIONS, UNJUDGED_LIMIT, Needs, Options, run_sides
@@ -40,7 +41,8 @@ def score(project: Project, runs: Iterable[Run]) -> EvaluationReport:
     """Score saved runs, to their full depth unless the settings give one."""
     # A misspelt metric should not have to wait for a large file to be read.
     depth_needed(project.settings.metrics, project.depth)
-    evaluation = _scored(project, runs, project.judgments, project.settings.depth)
+    read_meanwhile = one_ahead(iter(runs))
+    evaluation = _scored(project, read_meanwhile, project.judgments, project.settings.depth)
     return EvaluationReport(evaluation, origin=Origin.now(project.folder))
 
 

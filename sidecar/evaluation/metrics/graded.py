@@ -12,6 +12,7 @@ from sidecar.model import Floats, Integers, Judgments, Run
 
 # A step's hits stay in the processor's cache, and a large run is never copied whole.
 HITS_PER_STEP = 2**17
+SLOTS_FOR_A_PAIR = 64
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,8 @@ class Graded:
         return places_in(np.bincount(self.query))
 
     def where(self, keep: NDArray[np.bool_]) -> Self:
-        return replace(self, query=self.query[keep], rank=self.rank[keep], grade=self.grade[keep])
+        rows = np.flatnonzero(keep)
+        return replace(self, query=self.query[rows], rank=self.rank[rows], grade=self.grade[rows])
 
     def cut(self, depth: int | Integers | None) -> Self:
         """No deeper than one depth for all queries, or one for each."""
@@ -66,67 +68,75 @@ class Grader:
     """Judgments, prepared to grade any number of runs for the same queries."""
 
     def __init__(self, judgments: Judgments, query_ids: pl.Series) -> None:
-        self._queries = query_ids.to_frame("query_id").with_columns(query=pl.int_range(pl.len()))
-        self._grades = judgments.grades.join(self._queries, on="query_id").select("query", "doc_id", "grade")
-        self._sieve = _Sieve(self._grades["query"].to_numpy(), self._grades["doc_id"], len(query_ids))
-        best_first = self._grades.select("query", "grade").sort("query", "grade", descending=[False, True])
-        query = best_first["query"].to_numpy()
-        length = np.bincount(query, minlength=len(query_ids))
-        self.ideal = Graded(query, places_in(length), best_first["grade"].to_numpy(), length)
+        self._query_ids = pl.Enum(query_ids)
+        query, grade = self._numbers(judgments.grades["query_id"]), judgments.grades["grade"].to_numpy()
+        best_first = np.lexsort((-grade, query))[np.count_nonzero(query < 0) :]
+        length = np.bincount(query[best_first], minlength=len(query_ids))
+        self.ideal = Graded(query[best_first], places_in(length), grade[best_first], length)
+        self._doc_ids = judgments.grades["doc_id"].gather(best_first)
+        self._first_pair = _starts(length)
 
     def grade(self, run: Run) -> tuple[Graded, int]:
         """The graded run, and how many hits repeat a judged document. A repeat counts as unjudged."""
-        rows = run.rankings.select("query_id").join(self._queries, "query_id", "left", maintain_order="left")
-        query = rows["query"].fill_null(-1).to_numpy()
-        sizes = run.rankings["doc_ids"].list.len().to_numpy().astype(np.int64)
+        query, rankings = self._numbers(run.rankings["query_id"]), run.rankings["doc_ids"]
+        if (query < 0).any():
+            query, rankings = query[query >= 0], rankings.filter(query >= 0)
+        sizes = rankings.list.len().to_numpy().astype(np.int64)
         length = np.zeros_like(self.ideal.length)
-        length[query[query >= 0]] = sizes[query >= 0]
+        length[query] = sizes
 
-        rankings = run.rankings["doc_ids"]
-        steps = np.flatnonzero(np.diff(_starts(sizes) // HITS_PER_STEP)) + 1
-        hits = pl.concat(
-            self._maybe_judged(query[start:end], sizes[start:end], rankings[start:end])
-            for start, end in pairwise([0, *steps.tolist(), len(rankings)])
-        )
-        pairs = self._grades.lazy().with_row_index("pair")
-        judged = hits.lazy().join(pairs, on=["query", "doc_id"]).sort("query", "rank").collect()
-        first = judged.filter(pl.col("pair").is_first_distinct())
-        graded = Graded(
-            first["query"].to_numpy(), first["rank"].to_numpy(), first["grade"].to_numpy(), length
-        )
-        return graded, judged.height - first.height
+        work_before = _starts(sizes + self.ideal.length[query])
+        ends = np.flatnonzero(np.diff(work_before // HITS_PER_STEP)) + 1
+        found = [
+            self._judged_hits(query[start:end], sizes[start:end], rankings[start:end])
+            for start, end in pairwise([0, *ends.tolist(), len(rankings)])
+        ]
+        pair, rank = map(np.concatenate, zip(*found, strict=True))
 
-    def _maybe_judged(self, query: Integers, sizes: Integers, rankings: pl.Series) -> pl.DataFrame:
-        """The hits of some rankings that pass the sieve."""
-        doc_ids = rankings.explode(empty_as_null=False)
-        offset, starts = self._sieve.sift(np.repeat(query, sizes), doc_ids), _starts(sizes)
+        best_rank = np.full(len(self._doc_ids), np.iinfo(np.int64).max)
+        np.minimum.at(best_rank, pair, rank)
+        first = np.flatnonzero(rank == best_rank[pair])
+        first = first[np.argsort(self.ideal.query[pair[first]], kind="stable")]
+        graded = Graded(self.ideal.query[pair[first]], rank[first], self.ideal.grade[pair[first]], length)
+        return graded, len(pair) - len(first)
+
+    def _numbers(self, query_ids: pl.Series) -> Integers:
+        """The place of each query among those to grade, or -1."""
+        places = query_ids.cast(self._query_ids, strict=False).to_physical()
+        return places.cast(pl.Int64).fill_null(-1).to_numpy()
+
+    def _judged_hits(
+        self, query: Integers, sizes: Integers, rankings: pl.Series
+    ) -> tuple[Integers, Integers]:
+        """For each judged hit of some rankings, in their order: its row in `ideal`, and its rank."""
+        counts = self.ideal.length[query]
+        pair = np.repeat(self._first_pair[query], counts) + places_in(counts) - 1
+        judged_ids, doc_ids = self._doc_ids[pair], rankings.explode(empty_as_null=False)
+        offset, starts = _sift(doc_ids, sizes, judged_ids, counts), _starts(sizes)
         row = np.searchsorted(starts, offset, side="right") - 1
-        return pl.DataFrame(
-            {"query": query[row], "rank": offset - starts[row] + 1, "doc_id": doc_ids[offset]}
+        hits = pl.LazyFrame(
+            {"query": query[row], "doc_id": doc_ids[offset], "rank": offset - starts[row] + 1}
         )
+        pairs = pl.LazyFrame({"query": self.ideal.query[pair], "doc_id": judged_ids, "pair": pair})
+        judged = hits.join(pairs, ["query", "doc_id"], maintain_order="left").collect(engine="in-memory")
+        return judged["pair"].to_numpy(), judged["rank"].to_numpy()
 
 
-class _Sieve:
-    """Passes every judged pair of a query and an id, and few others, which leaves the exact join small.
+def _sift(doc_ids: pl.Series, sizes: Integers, judged_ids: pl.Series, counts: Integers) -> Integers:
+    """The offsets of every judged hit and of few others, which leaves the exact join small.
 
-    Each query has its own stretch of slots, so one ranking reads few lines of the processor's cache.
-    The last stretch stays closed, for the query -1 that has no judgments.
+    Each ranking has `sizes` hits, `counts` judged ids, and its own stretch of slots for their hashes.
     """
+    bits = max(1, len(judged_ids) * SLOTS_FOR_A_PAIR // max(1, len(sizes))).bit_length()
+    stretches = np.arange(len(sizes)) << bits
 
-    SLOTS_FOR_A_PAIR = 16
+    def slots(ids: pl.Series, repeats: Integers) -> Integers:
+        within = np.asarray(ids.hash().to_numpy() >> (64 - bits)).view(np.int64)
+        return np.add(np.repeat(stretches, repeats), within, out=within)
 
-    def __init__(self, query: Integers, doc_ids: pl.Series, query_count: int) -> None:
-        self._bits = max(1, len(doc_ids) * self.SLOTS_FOR_A_PAIR // (query_count + 1)).bit_length()
-        self._open = np.zeros((query_count + 1) << self._bits, bool)
-        self._open[self._slots(query, doc_ids)] = True
-
-    def sift(self, query: Integers, doc_ids: pl.Series) -> Integers:
-        """The offsets of the pairs that pass."""
-        return np.flatnonzero(self._open.take(self._slots(query, doc_ids)))
-
-    def _slots(self, query: Integers, doc_ids: pl.Series) -> Integers:
-        within = np.asarray(doc_ids.hash().to_numpy() >> (64 - self._bits)).view(np.int64)
-        return np.asarray((query << self._bits) + within)
+    is_open = np.zeros(len(sizes) << bits, bool)
+    is_open[slots(judged_ids, counts)] = True
+    return np.flatnonzero(is_open.take(slots(doc_ids, sizes)))
 
 
 def _starts(sizes: Integers) -> Integers:

@@ -63,7 +63,7 @@ def _split_rows(source: InputFile, lines: Iterable[str], separator: str) -> Iter
 def split_cells(
     data: bytes, separator: str, quote: str | None, schema: pl.Schema, skip: int = 0
 ) -> pl.DataFrame:
-    """LINE and the first cells of each line after the first `skip`, null where they do not fit their type."""
+    """LINE and the first cells of each line after the first `skip`."""
     # polars takes bytes that start with x^ for zlib.
     padded = data.startswith(b"x")
     return pl.read_csv(
@@ -73,7 +73,6 @@ def split_cells(
         quote_char=quote,
         schema=schema,
         skip_lines=skip + padded,
-        ignore_errors=True,
         truncate_ragged_lines=True,
         extra_columns="ignore",
         missing_columns="insert",

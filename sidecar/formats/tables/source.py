@@ -4,9 +4,9 @@ import logging
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from io import BytesIO
+from io import SEEK_CUR, BytesIO
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import polars as pl
 from msgspec.structs import replace
@@ -74,7 +74,7 @@ class InputFile:
     def blocks(self) -> Iterator[bytes]:
         """`utf8`, some whole lines at a time."""
         with reading(self.path), self.path.open("rb") if self._plain_start else BytesIO(self.utf8) as stream:
-            while block := stream.read(BLOCK_BYTES) + stream.readline():
+            while block := _whole_lines(stream):
                 is_ready = not self._plain_start or block.isascii()
                 yield _unix_lines(block if is_ready else decode(self.path, block).encode())
 
@@ -118,6 +118,16 @@ class Excerpt(InputFile):
 
     def error(self, cause: str, line: int | None = None, unit: str = "line") -> InputError:
         return super().error(cause, line and line + self.skipped, unit)
+
+
+def _whole_lines(stream: BinaryIO) -> bytes:
+    """The next block. Its end is found first, since adding the rest of a line would copy all of it."""
+    start = stream.tell()
+    stream.seek(BLOCK_BYTES, SEEK_CUR)
+    stream.readline()
+    length = stream.tell() - start
+    stream.seek(start)
+    return stream.read(length)
 
 
 def _unix_lines(data: bytes) -> bytes:

@@ -68,7 +68,7 @@ def read_rankings(source: InputFile) -> pl.DataFrame:
     """Rankings in trec_eval's order: by falling score, then by falling id. The rank is ignored."""
     parts, unfinished = [], _TIDY_RUN.to_frame().select(_HIT)
     for block in _hits(source):
-        hits = pl.concat([unfinished, block], rechunk=True)
+        hits = pl.concat([unfinished, block])
         ranked = _rank(hits)
         # The block's last query may go on in the next.
         finished = max(1, ranked.height - 1)
@@ -94,10 +94,8 @@ def _hits(source: InputFile) -> Iterator[pl.DataFrame]:
     """The hits, one block at a time, so that the unused fields are never all in memory."""
     lines_above = 0
     for block, frame in results_in_order((partial(_split_tidy, block) for block in source.blocks()), ahead=2):
-        lines = frame.height
-        has_comments = b"#" in block and frame["query_id"].str.starts_with("#").any()
-        # Most runs need no more. A null shows spaces in a row, a blank line or a fault.
-        if has_comments or any(frame.null_count().row(0)) or not frame["score"].is_finite().all():
+        lines = block.count(b"\n") if frame is None else frame.height
+        if frame is None:
             table = _fields(source, block, lines_above, _RUN)
             # The rank is not used, but one that is no number shows that an id contains a space.
             table.numbers(table.frame["rank"], table.frame[LINE], ": does an id contain a space?")
@@ -106,8 +104,16 @@ def _hits(source: InputFile) -> Iterator[pl.DataFrame]:
         yield frame.select(_HIT)
 
 
-def _split_tidy(block: bytes) -> tuple[bytes, pl.DataFrame]:
-    return block, split_cells(block.replace(b"\t", b" "), " ", None, _TIDY_RUN)
+def _split_tidy(block: bytes) -> tuple[bytes, pl.DataFrame | None]:
+    """The block, and its fields if each line is a hit with single spaces, as in most runs."""
+    try:
+        frame = split_cells(block.replace(b"\t", b" "), " ", None, _TIDY_RUN)
+    except pl.exceptions.ComputeError:
+        return block, None
+    has_comments = b"#" in block and frame["query_id"].str.starts_with("#").any()
+    # A null shows spaces in a row, a blank line or a fault.
+    is_tidy = not (has_comments or any(frame.null_count().row(0))) and frame["score"].is_finite().all()
+    return block, frame if is_tidy else None
 
 
 def _rank(hits: pl.DataFrame) -> pl.DataFrame:
