@@ -18,6 +18,7 @@ from sidecar.model import Json
 # A fixed string keeps every search on the same shard copies, whose scores and ties differ from their twins'.
 PREFERENCE = "relevance-sidecar"
 BATCH_SIZE = 50
+LARGEST_BATCH = 200
 PAGE_KEYS = "took error status timed_out terminated_early _shards _clusters hits.total profile.shards.id"
 ANY_HIT: Json = {"size": 1, "stored_fields": "_none_", "track_total_hits": False}
 
@@ -133,10 +134,12 @@ class _Pages(Struct, Generic[H]):
 
 
 def search_all(
-    target: Target, searches: Iterable[Search], hit_type: type[H], batch_size: int = BATCH_SIZE
+    target: Target, searches: Iterable[Search], hit_type: type[H], batch_size: int | None = None
 ) -> Iterator[SearchReply[H] | ClusterError]:
     """Yield a page or a failure for each search, in order. Only the keys of `hit_type` are transferred."""
-    return run_batches(target.cluster.throttle, searches, partial(_send, target, hit_type), batch_size)
+    send = partial(_send, target, hit_type)
+    usual, largest = batch_size or BATCH_SIZE, batch_size or LARGEST_BATCH
+    return run_batches(target.cluster.throttle, searches, send, usual, largest=largest)
 
 
 def _send(

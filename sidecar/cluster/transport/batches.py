@@ -3,10 +3,10 @@
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
 from random import uniform
+from time import monotonic
 from typing import Generic, TypeVar
 
 from sidecar.background import results_in_order
@@ -22,6 +22,8 @@ Send = Callable[[Sequence[Item], int], Sequence[Result | ClusterError]]
 
 # A cluster refuses a whole batch for one bad item, and does not say which.
 REFUSED_WHOLE = (400, 413)
+# Below this, much of a batch's time goes to the request itself and not to its items.
+QUICK_SECONDS = 0.2
 
 
 def run_batches(
@@ -30,16 +32,17 @@ def run_batches(
     send: Send[Item, Result],
     batch_size: int,
     *,
+    largest: int | None = None,
     in_order: bool = False,
 ) -> Iterator[Result | ClusterError]:
     """Yield each item's result or lasting failure, in order. A failure that is no item's own is raised.
 
-    With `in_order`, one batch ends before the next is sent.
+    Batches grow to `largest` while replies are quick. With `in_order`, each ends before the next is sent.
     """
     ahead = 0 if in_order else throttle.access.max_concurrent_searches
-    work = _Work(throttle, send, batch_size)
+    work = _Work(throttle, send, batch_size, largest or batch_size)
     remaining = iter(items)
-    batches = iter(lambda: list(islice(remaining, batch_size)), [])
+    batches = iter(lambda: list(islice(remaining, work.batch_size)), [])
     try:
         for outcomes in results_in_order((partial(work.complete, batch) for batch in batches), ahead):
             yield from outcomes
@@ -54,12 +57,12 @@ def unwrap(outcome: Result | ClusterError, subject: str) -> Result:
     return outcome
 
 
-@dataclass
 class _Work(Generic[Item, Result]):
-    throttle: Throttle
-    send: Send[Item, Result]
-    batch_size: int
-    abandoned: threading.Event = field(default_factory=threading.Event)
+    def __init__(self, throttle: Throttle, send: Send[Item, Result], usual_size: int, largest: int) -> None:
+        self.throttle, self.send = throttle, send
+        self.batch_size = self._usual_size = usual_size
+        self._largest = largest
+        self.abandoned = threading.Event()
 
     def complete(self, batch: list[Item]) -> list[Result | ClusterError]:
         outcomes: dict[int, Result | ClusterError] = {}
@@ -90,7 +93,7 @@ class _Work(Generic[Item, Result]):
             with self.throttle.admit(len(items)) as at_once:
                 if self.abandoned.is_set():
                     raise CancelledError
-                return self.send(items, at_once)
+                return self._send_timed(items, at_once)
         except TransientError:
             self.throttle.record(pushed_back=True)
             raise
@@ -101,6 +104,16 @@ class _Work(Generic[Item, Result]):
                 return [error]
         half = len(items) // 2
         return [*self._send(items[:half]), *self._send(items[half:])]
+
+    def _send_timed(self, items: list[Item], at_once: int) -> Sequence[Result | ClusterError]:
+        started, is_quick = monotonic(), False
+        try:
+            outcomes = self.send(items, at_once)
+            is_served = not any(isinstance(outcome, ClusterError) for outcome in outcomes)
+            is_quick = is_served and monotonic() - started < QUICK_SECONDS
+            return outcomes
+        finally:
+            self.batch_size = min(2 * self.batch_size, self._largest) if is_quick else self._usual_size
 
     def _sleep(self, seconds: float) -> None:
         if self.abandoned.wait(seconds):
