@@ -19,6 +19,7 @@ from sidecar.model import Json
 PREFERENCE = "relevance-sidecar"
 BATCH_SIZE = 50
 LARGEST_BATCH = 200
+NAMED_SCORES = {"include_named_queries_score": True}
 PAGE_KEYS = "took error status timed_out terminated_early _shards _clusters hits.total profile.shards.id"
 ANY_HIT: Json = {"size": 1, "stored_fields": "_none_", "track_total_hits": False}
 
@@ -40,6 +41,7 @@ class Target:
     index: str
     search_type: str | None = None
     pin: Pin | None = None
+    with_named_scores: bool = False
 
 
 class Search(Struct, frozen=True):
@@ -194,6 +196,8 @@ def _post(
             lines += header | {"routing": search.routing} if search.routing else header, search.body
     decoder, filter_path = _reading(hit_type)
     params = {"max_concurrent_searches": at_once, "filter_path": filter_path}
+    if target.with_named_scores:
+        params |= NAMED_SCORES
     body = msgspec.json.Encoder().encode_lines(lines)
     replies = cluster.decode(cluster.send("POST", path, body, params, NDJSON), decoder).responses
     if len(replies) != len(batch):

@@ -3,8 +3,7 @@
 This only guides the search. Every figure that `tune` reports is measured on the live index.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from copy import deepcopy
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -14,9 +13,7 @@ import numpy as np
 from sidecar.cluster.bodies import plan
 from sidecar.cluster.catalogue import Catalogue
 from sidecar.cluster.clauses import objects_in
-from sidecar.cluster.search import Hit, SearchReply
-from sidecar.cluster.transport.batches import run_batches
-from sidecar.cluster.transport.client import path_of
+from sidecar.cluster.named_scores import search_named
 from sidecar.errors import ClusterError
 from sidecar.model import Flags, Floats, Json
 
@@ -55,7 +52,7 @@ class Boosts:
 
     def apply(self, request: Json) -> Json:
         """The request with these boosts, and with a named clause for each field."""
-        request = deepcopy(request)
+        request = msgspec.json.decode(msgspec.json.encode(request), type=Json)
         [holder] = _multi_matches(request)
         options = holder.pop("multi_match")
         shared = {key: value for key, value in options.items() if key not in ("boost", "tie_breaker")}
@@ -93,21 +90,19 @@ class Pool:
         return np.where(self.is_filled, boosts.combine(self.parts) * self.factor + self.bonus, -np.inf)
 
 
-class _NamedHit(Hit):
-    matched_queries: dict[str, float] = msgspec.field(default_factory=dict)
-
-
 def fetch_pool(
     catalogue: Catalogue, requests: Sequence[Json], boosts: Boosts, size: int, advance: Callable[[int], None]
 ) -> Pool | None:
     """None where the engine gives no scores of named queries, or the other signals are too tangled."""
-    fields = list(boosts.by_field)
+    fields, fetch = list(boosts.by_field), catalogue.ids.fetch()
     found: list[dict[str, tuple[list[float], float, float]]] = [{} for _ in requests]
     checks: list[tuple[float, float, float, float]] = []
     for weighing in boosts.spread():
-        for known, hits in zip(found, _search(catalogue, map(weighing.apply, requests), size), strict=True):
-            if isinstance(hits, ClusterError):
+        bodies = (plan(weighing.apply(request), size, fetch).bodies[-1] for request in requests)
+        for known, reply in zip(found, search_named(catalogue.target, bodies), strict=True):
+            if isinstance(reply, ClusterError):
                 return None
+            hits = reply.hits
             parts = [[hit.matched_queries.get(field, 0) for field in fields] for hit in hits]
             texts = weighing.combine(np.array(parts).reshape(-1, len(fields))).tolist()
             for hit, own, text in zip(hits, parts, texts, strict=True):
@@ -139,24 +134,6 @@ def _assemble(
 
 def _agree(predicted: Floats, seen: Floats) -> bool:
     return len(seen) > 0 and bool(np.isclose(predicted, seen, rtol=TOLERANCE).mean() >= LEAST_AGREEMENT)
-
-
-def _search(
-    catalogue: Catalogue, requests: Iterator[Json], size: int
-) -> Iterator[list[_NamedHit] | ClusterError]:
-    """One request a search, since OpenSearch's `_msearch` does not give the scores of named queries."""
-    target, fetch = catalogue.target, catalogue.ids.fetch()
-    cluster, decoder = target.cluster, msgspec.json.Decoder(SearchReply[_NamedHit])
-    params = {"include_named_queries_score": True} | (
-        {"search_type": target.search_type} if target.search_type else {}
-    )
-
-    def send(batch: Sequence[Json], at_once: int) -> list[list[_NamedHit] | ClusterError]:
-        body = msgspec.json.encode(plan(batch[0], size, fetch).bodies[-1])
-        reply = cluster.decode(cluster.send("POST", path_of(target.index, "_search"), body, params), decoder)
-        return [reply.fault() or reply.hits]
-
-    return run_batches(cluster.throttle, requests, send, batch_size=1)
 
 
 def _multi_matches(request: Json) -> list[Json]:

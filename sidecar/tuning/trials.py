@@ -72,7 +72,7 @@ class OfflineTrials:
     @classmethod
     def prepare(cls, live: LiveTrials) -> Self | None:
         """None unless the space changes nothing but the boosts and the tie breaker of one `multi_match`."""
-        system, settings = live.system_at(PRESENT), live.space.system_at(PRESENT)
+        system, settings = live.runner.pinned(live.system_at(PRESENT)), live.space.system_at(PRESENT)
         if live.metric.skips_unjudged:
             return None
         if not (system.catalogue and _is_one_plain_request(settings) and _varies_only_boosts(live)):

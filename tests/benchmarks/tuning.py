@@ -3,6 +3,8 @@
 import time
 from unittest.mock import patch
 
+import numpy as np
+
 from sidecar.cluster.transport.client import Cluster
 from sidecar.judgments.files import read_judgments
 from sidecar.project.project import Inputs, Project
@@ -16,6 +18,7 @@ FIELDS = {
     "scifact": ["title^2", "text"],
 }
 QUERIES = 2000
+SEEDS = range(3)
 
 
 def measure(bench):
@@ -33,12 +36,18 @@ def measure(bench):
 
 
 def _figures(label, project, queries):
+    """Means over the seeds, which choose the queries, the folds and the trials."""
+    searches, gain, seconds = np.mean([_tune(project, queries, seed) for seed in SEEDS], axis=0)
+    yield Figure(f"{label}: searches a query", searches, "")
+    yield Figure(f"{label}: held-out gain in nDCG@10, times 1,000", 1000 * gain, "")
+    yield Figure(label, seconds, "s")
+
+
+def _tune(project, queries, seed):
     with patch.object(Cluster, "send", autospec=True, side_effect=Cluster.send) as send:
         started = time.perf_counter()
-        tuned = tune(project, "s", max_queries=queries)
+        tuned = tune(project, "s", max_queries=queries, seed=seed)
         seconds = time.perf_counter() - started
     bodies = [call.args[3] or b"" for call in send.call_args_list if len(call.args) > 3]
     searches = sum(b"multi_match" in line for body in bodies for line in body.splitlines())
-    yield Figure(f"{label}: searches a query", searches / len(tuned.before), "")
-    yield Figure(f"{label}: held-out gain in nDCG@10, times 1,000", 1000 * tuned.gain.mean, "")
-    yield Figure(label, seconds, "s")
+    return searches / len(tuned.before), tuned.gain.mean, seconds
