@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import msgspec
 
-from sidecar.cluster.bodies import DROPPED
 from sidecar.cluster.catalogue import MOST_HITS, Catalogue
-from sidecar.cluster.clauses import in_groups
+from sidecar.cluster.request.bodies import DROPPED
+from sidecar.cluster.request.clauses import in_groups
 from sidecar.cluster.search import Hit, Search, search_all
 from sidecar.cluster.transport.batches import unwrap
 from sidecar.model import Json

@@ -6,9 +6,9 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Self
 
-from sidecar.cluster.clauses import objects_in
 from sidecar.cluster.ids import ENGINE_ID, IdReader, source_values
 from sidecar.cluster.indices import semantic_fields
+from sidecar.cluster.request.clauses import objects_in
 from sidecar.cluster.search import Hit, Pin, Search, Target, search_all
 from sidecar.cluster.transport.batches import unwrap
 from sidecar.model import Json

@@ -8,8 +8,8 @@ from itertools import islice
 
 from msgspec import field
 
-from sidecar.cluster.bodies import plan
 from sidecar.cluster.catalogue import IDS_PER_SEARCH, MOST_HITS, Catalogue
+from sidecar.cluster.request.bodies import plan
 from sidecar.cluster.search import Hit, search_all
 from sidecar.cluster.transport.batches import unwrap
 from sidecar.diagnosis.evidence.clauses import shorten_clause

@@ -16,8 +16,8 @@ def with_index_facts(run: Run, system: System, queries: Sequence[Query]) -> Run:
     """The run with its index's number of documents, and the fields of its requests that the index lacks."""
     if system.catalogue is None:
         return run
-    from sidecar.cluster.fields import fields_used, missing_fields
     from sidecar.cluster.indices import count_documents
+    from sidecar.cluster.request.fields import fields_used, missing_fields
     from sidecar.systems.index import IndexSystem
 
     target = system.catalogue.target
@@ -36,7 +36,7 @@ def find_matches(run: Run, system: System | None, assertions: Sequence[Assertion
             f"an `every` assertion asks the index about each result, and {run.name} is not a system with "
             "an index: name such a system as the candidate"
         )
-    from sidecar.cluster.fields import fields_in, missing_fields
+    from sidecar.cluster.request.fields import fields_in, missing_fields
 
     top = max(assertion.top for assertion in assertions if assertion.every)
     doc_ids = run.cut(top).hits()["doc_id"].unique(maintain_order=True).to_list()

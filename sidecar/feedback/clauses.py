@@ -9,7 +9,14 @@ from typing import Any, TypeAlias
 from msgspec import Struct
 from msgspec.structs import replace
 
-from sidecar.cluster.clauses import MATCHES, WITH_FIELDS, as_list, fields_and_options, objects_in, sort_keys
+from sidecar.cluster.request.clauses import (
+    MATCHES,
+    WITH_FIELDS,
+    as_list,
+    fields_and_options,
+    objects_in,
+    sort_keys,
+)
 from sidecar.errors import SettingsError
 from sidecar.model import Json
 

@@ -9,8 +9,8 @@ from typing import Self, TypeVar
 from msgspec import Struct, structs
 
 from sidecar.background import one_ahead
-from sidecar.cluster.bodies import plan
 from sidecar.cluster.ids import IdReader
+from sidecar.cluster.request.bodies import plan
 from sidecar.cluster.search import BareHit, Search, SearchReply, Target, search_all
 from sidecar.cluster.transport.batches import unwrap
 from sidecar.errors import ClusterError, InputError

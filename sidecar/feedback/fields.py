@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
-from sidecar.cluster.clauses import objects_in
-from sidecar.cluster.fields import lineage
 from sidecar.cluster.ids import source_values
 from sidecar.cluster.indices import STRING_TYPES, TEXT_TYPES, Field, describe, semantic_fields
+from sidecar.cluster.request.clauses import objects_in
+from sidecar.cluster.request.fields import lineage
 from sidecar.cluster.search import Target
 from sidecar.cluster.term_vectors import FieldVector, TermVectorClient
 from sidecar.cluster.transport.client import path_of

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from sidecar.cluster.clauses import MATCHES, WITH_FIELDS, as_list, sort_keys
+from sidecar.cluster.request.clauses import MATCHES, WITH_FIELDS, as_list, sort_keys
 from sidecar.errors import SettingsError
 from sidecar.feedback.clauses import JsonPath, TextClause, nodes_on, requires_several
 from sidecar.feedback.settings import Mode

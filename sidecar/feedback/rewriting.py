@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from typing import Any
 
-from sidecar.cluster.clauses import as_list, objects_in
+from sidecar.cluster.request.clauses import as_list, objects_in
 from sidecar.feedback.clauses import JsonPath, TextClause, nodes_on
 from sidecar.feedback.expansion import Expansion
 from sidecar.feedback.placement import Placement

@@ -39,7 +39,7 @@ def read_sheet(path: Path, options: FileOptions = DEFAULTS) -> Judgments:
 def judgments_in(table: TextTable) -> Judgments:
     judgments = _resolved(table)
     if judgments.grades.is_empty():
-        log.warning("%s holds no grades", table.source.path)
+        log.warning("there are no grades in %s", table.source.path)
     return judgments
 
 

@@ -9,11 +9,9 @@ from typing import NamedTuple
 import msgspec
 import polars as pl
 
-from sidecar.cluster.catalogue import Catalogue
-from sidecar.cluster.fields import fields_used, missing_fields
 from sidecar.cluster.ids import ENGINE_ID
 from sidecar.cluster.indices import count_documents, describe, engine_version
-from sidecar.cluster.search import Target
+from sidecar.cluster.request.fields import fields_used, missing_fields
 from sidecar.errors import SettingsError, SidecarError
 from sidecar.evaluation.metrics.metric import depth_needed
 from sidecar.evaluation.scores import score_runs
@@ -22,7 +20,6 @@ from sidecar.project.findings import Finding
 from sidecar.project.project import Project
 from sidecar.project.survey import field_holding
 from sidecar.systems.index import IndexSystem
-from sidecar.systems.models.model import Folders
 from sidecar.systems.runner import Runner
 from sidecar.systems.settings import SystemSettings
 from sidecar.wording import counted
@@ -125,10 +122,12 @@ class _SystemChecks:
 
     @cached_property
     def plain(self) -> IndexSystem:
-        target = Target(self.project.cluster(self.settings.cluster), self.settings.index or "")
-        catalogue = Catalogue(target, self.settings.id_field)
-        folders = Folders(self.project.folder, self.project.settings.history)
-        return IndexSystem(self.name, self.settings, catalogue, folders).with_feedback(None)
+        """The system's request alone. It shares the system's template, which warns only once."""
+        system = self.project.system(self.name)
+        if self.settings.rerank:
+            system = self.project.build(self.name, msgspec.structs.replace(self.settings, rerank=None))
+        assert isinstance(system, IndexSystem)
+        return system.with_feedback(None)
 
     def connection(self) -> str:
         cluster = self.project.cluster(self.settings.cluster)

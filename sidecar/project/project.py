@@ -104,7 +104,9 @@ class Project:
         if self.inputs.judgments is not None:
             return match_queries(self.inputs.judgments, self.listed_queries)
         if not self.settings.judgments:
-            raise SettingsError("no judgments are named: set `judgments`")
+            raise SettingsError(
+                "no judgments are named: set `judgments`; `sidecar judge` gets results graded"
+            )
         parts = (read_judgments(path, self.settings.files) for path in self.settings.judgments)
         return merge_judgments([match_queries(part, self.listed_queries) for part in parts])
 

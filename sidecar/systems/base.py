@@ -27,7 +27,7 @@ from sidecar.progress import progress
 
 if TYPE_CHECKING:
     from sidecar.cluster.catalogue import Catalogue
-    from sidecar.cluster.snapshot import Snapshot
+    from sidecar.cluster.pinning.snapshot import Snapshot
 
 ROWS_PER_CHUNK = 250
 

@@ -9,13 +9,13 @@ from typing import Any, Self
 
 import msgspec
 
-from sidecar.cluster.bodies import DEFAULT_SIZE, plan
 from sidecar.cluster.catalogue import Catalogue
-from sidecar.cluster.id_table import AddressedHit, IdTable
 from sidecar.cluster.indices import Layout, describe
+from sidecar.cluster.pinning.id_table import AddressedHit, IdTable
+from sidecar.cluster.pinning.snapshot import Snapshot
+from sidecar.cluster.request.bodies import DEFAULT_SIZE, plan
+from sidecar.cluster.request.source import source_with
 from sidecar.cluster.search import Hit, Search, SearchReply, search_all
-from sidecar.cluster.snapshot import Snapshot
-from sidecar.cluster.source import source_with
 from sidecar.cluster.transport.batches import unwrap
 from sidecar.errors import SettingsError
 from sidecar.feedback.cache import VectorCache

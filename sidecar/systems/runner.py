@@ -12,7 +12,7 @@ from sidecar.progress import progress
 from sidecar.systems.base import System
 
 if TYPE_CHECKING:
-    from sidecar.cluster.snapshot import Snapshot
+    from sidecar.cluster.pinning.snapshot import Snapshot
 
 QUERIES_PER_TURN = 1_000
 
@@ -47,7 +47,7 @@ class Runner(ExitStack):
         """The system at this job's state of its index, for searches other than runs."""
         if system.catalogue is None:
             return system
-        from sidecar.cluster.snapshot import Snapshot
+        from sidecar.cluster.pinning.snapshot import Snapshot
 
         target = system.catalogue.target
         key = (id(target.cluster), target.index, system.fits_a_point_in_time)

@@ -10,10 +10,10 @@ from typing import Self
 import msgspec
 import numpy as np
 
-from sidecar.cluster.bodies import plan
 from sidecar.cluster.catalogue import Catalogue
-from sidecar.cluster.clauses import objects_in
 from sidecar.cluster.named_scores import search_named
+from sidecar.cluster.request.bodies import plan
+from sidecar.cluster.request.clauses import objects_in
 from sidecar.errors import ClusterError
 from sidecar.model import Flags, Floats, Json
 

@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 import msgspec
 
-from sidecar.cluster.clauses import MATCHES, WITH_FIELDS, objects_in
+from sidecar.cluster.request.clauses import MATCHES, WITH_FIELDS, objects_in
 from sidecar.errors import SettingsError
 from sidecar.feedback.settings import Feedback
 from sidecar.model import Json

@@ -138,7 +138,7 @@ def test_numpy_numbers_are_settings():
         ({"queries": [7]}, "must be a string, not 7"),
         ({"queries": {"q": None}}, "must be a string, not None"),
         ({"depth": range(3)}, r"a setting cannot be range\(0, 3\)"),
-        ({"systems": {"shop": "products"}}, "systems.*Expected `object`, got `str`"),
+        ({"systems": {"shop": "products"}}, "systems.shop must be a table"),
     ],
 )
 def test_an_argument_of_the_wrong_type_is_named(keywords, cause):

@@ -63,7 +63,7 @@ def test_a_csv_reads_the_same_however_it_was_saved(content):
 
 def test_a_sheet_that_nobody_has_filled_in_is_pointed_out(caplog):
     assert grades("query,docid,rating\n") == []
-    assert "holds no grades" in caplog.text
+    assert "there are no grades in" in caplog.text
 
 
 @pytest.mark.parametrize("text", ["€5", "ÅÄÖ ß", "a–b", "œuf", "charset=windows-1252 é"])

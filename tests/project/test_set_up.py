@@ -110,6 +110,12 @@ def test_doctor_finds_what_is_wrong(cli, configure, write):
     assert "'retired'" in faults(outcome)["judged documents"]
 
 
+def test_doctor_warns_once_of_a_parameter_without_a_value(cli, configure, write):
+    configure('template = "t.json"')
+    write("t.json", {"query": {"match": {"title": "{{query}} {{colour}}"}}})
+    assert cli("doctor").err.count("no value for colour") == 1
+
+
 def test_doctor_checks_once_what_systems_share(cli, configure):
     configure('fields = ["title"]\n[systems.t]\nextends = "s"\nfields = ["text"]')
     findings = cli("doctor", "--format", "json").json["findings"]

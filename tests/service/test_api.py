@@ -14,7 +14,7 @@ import pytest
 from sidecar.judgments.files import read_judgments
 from sidecar.judgments.marks import MarkStore
 from sidecar.masking import keep_secret
-from sidecar.service.jobs.processes import _NoteSender
+from sidecar.service.jobs.processes import _NoteSender, _report
 from tests.proxy import Reply
 from tests.service_process import eventually, running_service
 
@@ -109,6 +109,13 @@ def test_a_jobs_notes_are_masked():
     with ours, theirs:
         _NoteSender(theirs).emit(logging.makeLogRecord({"msg": "sent %s", "args": ("a-secret-in-a-note",)}))
         assert ours.recv() == "sent ***"
+
+
+def test_a_job_that_crashes_logs_no_secret(capsys):
+    keep_secret("a-secret-in-a-crash")
+    _report(lambda: int("a-secret-in-a-crash"), multiprocessing.Pipe()[0])
+    logged = capsys.readouterr().err
+    assert "ValueError" in logged and "a-secret-in-a-crash" not in logged
 
 
 def test_a_job_that_cannot_run_says_why(service):

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from sidecar.cluster import id_table
+from sidecar.cluster.pinning import id_table
 from sidecar.errors import ClusterError, SettingsError
 from sidecar.model import Query
 from sidecar.project.project import Project

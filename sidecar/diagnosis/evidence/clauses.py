@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from sidecar.cluster.clauses import MATCHES, WITH_FIELDS, as_list, fields_and_options, objects_in
+from sidecar.cluster.request.clauses import MATCHES, WITH_FIELDS, as_list, fields_and_options, objects_in
 from sidecar.diagnosis.evidence.words import WORD
 from sidecar.model import Json
 

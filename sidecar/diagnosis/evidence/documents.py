@@ -7,9 +7,9 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 
 from sidecar.cluster.catalogue import Catalogue
-from sidecar.cluster.clauses import objects_in
 from sidecar.cluster.ids import ENGINE_ID, source_values
 from sidecar.cluster.indices import STRING_TYPES, Layout, describe
+from sidecar.cluster.request.clauses import objects_in
 from sidecar.cluster.search import Hit, Target, search_one
 from sidecar.cluster.term_vectors import TermVectorClient, artificial_document
 from sidecar.cluster.transport.client import path_of

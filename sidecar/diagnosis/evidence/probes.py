@@ -6,7 +6,7 @@ from http import HTTPStatus
 from typing import Any
 
 from sidecar.cluster.catalogue import IDS_PER_SEARCH, MOST_HITS, Catalogue
-from sidecar.cluster.clauses import as_list, in_groups, sort_keys
+from sidecar.cluster.request.clauses import as_list, in_groups, sort_keys
 from sidecar.cluster.search import ANY_HIT, BareHit, Hit, Search, search_all
 from sidecar.cluster.transport.batches import unwrap
 from sidecar.diagnosis.evidence.clauses import Filter, Lookup, Matching

@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from sidecar.cluster.clauses import as_list
+from sidecar.cluster.request.clauses import as_list
 from sidecar.feedback.clauses import NAME, SCORING_PARTS, text_clauses
 from sidecar.model import Json
 

@@ -9,8 +9,8 @@ from itertools import islice
 import numpy as np
 from msgspec import Struct
 
-from sidecar.cluster.bodies import plan
 from sidecar.cluster.ids import IdReader, source_values
+from sidecar.cluster.request.bodies import plan
 from sidecar.cluster.search import Hit, Search, Target, search_all
 from sidecar.cluster.transport.batches import unwrap
 from sidecar.errors import ClusterError, SettingsError

@@ -81,13 +81,15 @@ def parse_settings(given: Mapping[str, Any], folder: Path) -> Settings:
 def _inherit(systems: Json, chain: list[str]) -> Any:
     """Tables are replaced whole, `params` aside, so credentials never pass to another address."""
     own = systems[chain[-1]]
-    if not isinstance(own, dict) or "extends" not in own:
+    if not isinstance(own, dict):
+        raise SettingsError(f"systems.{chain[-1]} must be a table, such as {{ index = ..., fields = [...] }}")
+    if "extends" not in own:
         return own
     own = dict(own)
     parent = str(own.pop("extends"))
     if parent in chain:
         raise SettingsError(f"systems extend each other in a circle: {' -> '.join([*chain, parent])}")
-    if not isinstance(systems.get(parent), dict):
+    if parent not in systems:
         raise SettingsError(f"systems.{chain[-1]} extends the unknown {parent!r}; {suggest(parent, systems)}")
     inherited = _inherit(systems, [*chain, parent])
     if own.keys() & set(REQUEST_KEYS):

@@ -4,7 +4,9 @@ import logging
 import multiprocessing
 import os
 import signal
+import sys
 import threading
+import traceback
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -128,4 +130,12 @@ def _run_in_child(table: Json, file: Path | None, work: Work, connection: Connec
     logger = logging.getLogger("sidecar")
     logger.addHandler(_NoteSender(connection))
     logger.setLevel(logging.INFO)
-    connection.send(carry_out(Project(table, file), work))
+    _report(lambda: carry_out(Project(table, file), work), connection)
+
+
+def _report(job: Callable[[], JobResult], connection: Connection) -> None:
+    try:
+        connection.send(job())
+    except BaseException:
+        # Left to multiprocessing, the traceback would be printed with its secrets.
+        print(masked(traceback.format_exc()), file=sys.stderr, flush=True)

@@ -11,8 +11,8 @@ import msgspec
 from msgspec import Meta, Raw
 from msgspec.structs import replace
 
-from sidecar.cluster.clauses import as_list
 from sidecar.cluster.ids import ENGINE_ID, IdReader
+from sidecar.cluster.request.clauses import as_list
 from sidecar.cluster.search import Target
 from sidecar.cluster.transport.client import path_of
 from sidecar.cluster.transport.failures import http_failure

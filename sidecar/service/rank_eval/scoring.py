@@ -8,8 +8,8 @@ import msgspec
 import polars as pl
 from msgspec import field
 
-from sidecar.cluster.bodies import DROPPED
 from sidecar.cluster.indices import describe
+from sidecar.cluster.request.bodies import DROPPED
 from sidecar.cluster.scripts import render_stored
 from sidecar.cluster.search import BareHit, Search, Target, search_all
 from sidecar.errors import ClusterError, InputError, SettingsError

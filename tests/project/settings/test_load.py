@@ -44,6 +44,7 @@ def test_files_saved_on_windows(tmp_path, encoding):
         (SYSTEM + 'extends = "aa"', "unknown 'aa'"),
         (SYSTEM + 'cluster = "staging"', r"no \[clusters.staging\]"),
         (SYSTEM.replace(".a]", '."../a"]'), "system name"),
+        ('systems.a = "shop"', "systems.a must be a table"),
         ("depth = ", "not valid TOML"),
     ],
 )

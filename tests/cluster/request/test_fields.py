@@ -1,6 +1,6 @@
 import pytest
 
-from sidecar.cluster.fields import fields_in, missing_fields
+from sidecar.cluster.request.fields import fields_in, missing_fields
 from sidecar.cluster.search import Target
 
 FILTER = {"term": {"b": 1}}

@@ -5,9 +5,9 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from sidecar.cluster.clauses import objects_in
 from sidecar.cluster.indices import describe
-from sidecar.cluster.point_in_time import PointInTime
+from sidecar.cluster.pinning.point_in_time import PointInTime
+from sidecar.cluster.request.clauses import objects_in
 from sidecar.cluster.search import ANY_HIT, Pin, Target, moved, search_one
 from sidecar.cluster.transport.client import path_of
 from sidecar.cluster.transport.failures import NOT_ALLOWED

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from sidecar.cluster.clauses import MATCHES, WITH_FIELDS
 from sidecar.cluster.indices import describe
+from sidecar.cluster.request.clauses import MATCHES, WITH_FIELDS
 from sidecar.cluster.search import Target
 from sidecar.model import Json, Query
 

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from sidecar.cluster.clauses import as_list, objects_in
+from sidecar.cluster.request.clauses import as_list, objects_in
 from sidecar.errors import SettingsError
 from sidecar.model import Json
 

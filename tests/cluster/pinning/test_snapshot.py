@@ -11,7 +11,8 @@ from uuid import uuid4
 
 import pytest
 
-from sidecar.cluster import id_table, loading, point_in_time
+from sidecar.cluster import loading
+from sidecar.cluster.pinning import id_table, point_in_time
 from sidecar.cluster.transport import throttle
 from sidecar.errors import ClusterError
 from sidecar.systems import runner

@@ -2,7 +2,7 @@
 
 import pytest
 
-from sidecar.cluster.bodies import plan
+from sidecar.cluster.request.bodies import plan
 
 MATCH = {"match": {"text": "lamp"}}
 STANDARD = {"standard": {"query": MATCH}}

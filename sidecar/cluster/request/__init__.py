@@ -1,0 +1,1 @@
+"""Reading and reshaping the body of a search request."""
