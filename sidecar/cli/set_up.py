@@ -53,7 +53,7 @@ def doctor(project: "Project", systems: Sequence[str]) -> Report:
 
 
 @command(
-    argument("source", "A BEIR folder, or a JSON Lines or CSV file of documents.", type=Path),
+    argument("source", "A BEIR folder, or a JSON, JSON Lines or CSV file of documents.", type=Path),
     option("--index", "Name of the new index.", required=True),
     flag("--replace", "Delete an index of that name first."),
     option("--shards", "Number of primary shards.", type=COUNT, default=1),
