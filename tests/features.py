@@ -77,3 +77,9 @@ def needs_char_filters(probe):
 def needs_named_scores(probe):
     path = "_search?include_named_queries_score=true"
     require(probe, "scores of named queries", path, {}, "unrecognized parameter")
+
+
+@pytest.fixture(scope="session")
+def has_shard_doc(probe):
+    """Outside a point in time every engine refuses this sort, but one that lacks it takes it for a field."""
+    return "No mapping found" not in probe.post("_search", json={"sort": ["_shard_doc"]}).text

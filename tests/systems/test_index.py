@@ -194,14 +194,16 @@ def run_once(system, queries, depth):
     ],
     ids=lambda extra: "+".join(extra),
 )
-def test_the_id_table_changes_no_ranking(system, cluster, lamps, small_table, sent, shards, extra):
+def test_the_id_table_changes_no_ranking(
+    system, cluster, lamps, small_table, sent, has_shard_doc, shards, extra
+):
     request = {"query": MATCH} | extra
     run = run_once(system(lamps[shards], request), [*LAMP, Query("2", "shade")], 150)
     assert run.to_dict()["lamp"] == served(cluster, lamps[shards], request | {"size": 150})
     by_address = any(
         b"_none_" in line and b"lamp" in line for *_, body in sent for line in (body or b"").splitlines()
     )
-    assert by_address == (shards == 1 or not extra.keys() & {"sort", "rescore"})
+    assert by_address == (shards == 1 or (has_shard_doc and not extra.keys() & {"sort", "rescore"}))
 
 
 @pytest.mark.parametrize("shards", [1, 3])
