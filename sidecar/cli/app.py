@@ -10,9 +10,9 @@ from itertools import chain
 import click
 
 from sidecar import progress
-from sidecar.cli import demo, judging, look, measure, prepare_data, set_up, watch
+from sidecar.cli import demo, judging, look, measure, options, prepare_data, set_up, watch
 from sidecar.cli.command import Finished
-from sidecar.cli.streams import say, say_traceback
+from sidecar.cli.streams import say, say_traceback, show
 from sidecar.errors import SidecarError
 from sidecar.formats.io.guard import guarded
 
@@ -36,12 +36,18 @@ class _Sections(click.Group):
                 formatter.write_dl([(one.name or "", one.help or "") for one in commands])
 
 
+def _show_version() -> None:
+    from importlib.metadata import version
+
+    show(version("relevance-sidecar") + "\n")
+
+
 @click.group(
     cls=_Sections,
     commands=list(chain.from_iterable(SECTIONS.values())),
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    params=[options.listing("--version", "Show the version.", _show_version), options.HELP],
+    context_settings={"help_option_names": [], "max_content_width": 110},
 )
-@click.version_option(package_name="relevance-sidecar", message="%(version)s")
 def app() -> None:
     """Measure, gate and improve the relevance of Elasticsearch and OpenSearch results."""
 

@@ -54,7 +54,7 @@ class _Command(click.Command):
             params.append(shared[-1])
         shared += [setting.parameter for setting in self._settings]
         self._shared = {one.name for one in shared}
-        super().__init__(job.__name__, params=params, help=job.__doc__)
+        super().__init__(job.__name__, params=[*params, options.HELP], help=job.__doc__)
 
     def parse_args(self, ctx: Context, args: list[str]) -> list[str]:
         """A command can fail on its options too. A lenient first reading finds the reports to replace."""

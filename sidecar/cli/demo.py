@@ -10,7 +10,7 @@ from pathlib import Path
 import click
 from click import secho
 
-from sidecar.cli.options import flag, option, path
+from sidecar.cli.options import HELP, flag, option, path
 from sidecar.cli.output import emit
 
 
@@ -26,6 +26,7 @@ from sidecar.cli.output import emit
         option("--url", "Use this engine in place of a throwaway one."),
         option("--index", "Name of the new index.", default="sidecar-demo"),
         flag("--replace", "Delete an index of that name first."),
+        HELP,
     ]
 )
 def demo(folder: Path, keep: bool, url: str | None, index: str, replace: bool) -> None:

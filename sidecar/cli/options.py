@@ -4,8 +4,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from click import Argument, Choice, Context, IntRange, Option, Parameter
+from click import Argument, Choice, Context, IntRange, Option, Parameter, get_current_context
 
+from sidecar.cli.streams import show
 from sidecar.errors import SettingsError
 
 COUNT = IntRange(min=1)
@@ -31,12 +32,12 @@ def argument(name: str, help: str, **more: Any) -> Argument:
     return Argument([name], help=help, **more)
 
 
-def listing(flags: str, help: str, show: Callable[[], None]) -> Option:
-    """A flag that shows something and ends the command, as --help does."""
+def listing(flags: str, help: str, action: Callable[[], None]) -> Option:
+    """A flag that shows something and ends the command."""
 
     def callback(context: Context, _: Parameter, asked: bool) -> None:
         if asked and not context.resilient_parsing:
-            show()
+            action()
             context.exit()
 
     return flag(flags, help, callback=callback, is_eager=True, expose_value=False)
@@ -77,6 +78,8 @@ def _named_grades(values: Sequence[str]) -> dict[str, float]:
         raise SettingsError(f"grades are numbers, as in --grade Exact=2: {error}") from None
 
 
+# click's own would end in a traceback on a closed pipe.
+HELP = listing("--help -h", "Show this help.", lambda: show(get_current_context().get_help() + "\n"))
 CONFIG = path("--config -c", "Settings file. Default: ./sidecar.toml.")
 OUTPUT = path("--output -o", "Write the result to this file.")
 REPORT = path("--report", "Also write the result here. Repeatable.", multiple=True)

@@ -11,7 +11,7 @@ from sidecar.experiments.sides import Side, resolve
 from sidecar.judgments import scales
 from sidecar.judgments.documents import Documents, find_documents
 from sidecar.judgments.files import match_queries, read_sheet
-from sidecar.judgments.judge.grading import Grader, Grading
+from sidecar.judgments.judge.grading import Grading, ModelGrader
 from sidecar.judgments.judge.report import JudgeReport
 from sidecar.judgments.pool import by_query, unjudged_top
 from sidecar.judgments.resolve import SOURCE, graded, not_among, updated
@@ -82,7 +82,7 @@ def grade(
         return find_documents(pool.systems, doc_ids, settings.fields) if pool.systems else shown
 
     judged = project.judgments if project.has_judgments else None
-    grader = Grader(settings, top_grade(project, pool), project.folder, project.settings.history, find)
+    grader = ModelGrader(settings, top_grade(project, pool), project.folder, project.settings.history, find)
     return grader.grade(pool.pairs, [*project.queries, *pool.queries], judged or pool.sheet, limit, earlier)
 
 

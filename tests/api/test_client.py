@@ -25,6 +25,23 @@ def test_a_users_own_client_brings_its_address_and_credentials(engine_url, shop_
     assert credentials == {"ApiKey key"}
 
 
+def test_a_failing_node_of_a_users_client_is_passed_over(engine_url, shop_index):
+    refused = []
+
+    def refuse(request):
+        refused.append(request)
+        return Reply(503)
+
+    with serving(refuse) as failing, serving(lambda request: request.forward(engine_url)) as working:
+        shop = sidecar.Sidecar(
+            client=Elasticsearch([failing, working]),
+            systems={"plain": {"index": shop_index, "fields": ["title"]}},
+        )
+        assert all("kettle" in shop.search("kettle").ids for _ in range(40))
+    # If it were not passed over, it would get every second request.
+    assert 1 <= len(refused) <= 10
+
+
 def test_arguments_join_the_settings_file(configure):
     configure()
     shop = sidecar.Sidecar("sidecar.toml", systems={"titles": {"extends": "s", "fields": ["title"]}})

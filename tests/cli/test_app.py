@@ -65,3 +65,11 @@ def test_each_command_shows_its_help(cli, name, asked):
 def test_wrong_usage_is_one_line_that_points_to_the_help(cli):
     cli("evaluate", "--metrik", "AP").assert_refused("--metrik", "--metric", "`sidecar evaluate --help`")
     cli("evaluat").assert_refused("'evaluat'", "`sidecar --help`")
+
+
+@pytest.mark.parametrize("arguments", [["--help"], ["--version"], ["score", "-h"]])
+def test_help_into_a_closed_pipe_is_no_failure(spawn, arguments):
+    process = spawn(*arguments)
+    process.stdout.close()
+    assert (process.wait(), process.stderr.read()) == (0, "")
+    process.stdout = None

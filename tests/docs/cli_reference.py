@@ -3,6 +3,7 @@
 from click import Argument, Choice
 
 from sidecar.cli.app import app
+from sidecar.cli.options import HELP
 
 INTRODUCTION = """# Commands
 
@@ -21,7 +22,9 @@ def reference():
 
 
 def _section(command):
-    rows = "".join(f"| `{_usage(param)}` | {_meaning(param)} |\n" for param in command.params)
+    rows = "".join(
+        f"| `{_usage(param)}` | {_meaning(param)} |\n" for param in command.params if param is not HELP
+    )
     table = f"| Argument or option | Meaning |\n|---|---|\n{rows}"
     return f"\n## sidecar {command.name}\n\n{command.help}\n\n{table}"
 

@@ -55,7 +55,8 @@ def adopt(client: "Elasticsearch") -> tuple[NodePool, dict[str, str]]:
     nodes = list(client.transport.node_pool.all())
     # The client has no public way to read its credentials.
     headers = {name.lower(): value for name, value in client._headers.items()}
-    pool = NodePool([node.config for node in nodes], type(nodes[0]))
+    # Turns are counted in each thread, and each batch has a new one, so all would go to the first node.
+    pool = NodePool([node.config for node in nodes], type(nodes[0]), node_selector_class="random")
     # A signer, such as that of AWS, leaves a node's config when the node is made.
     signer = getattr(getattr(nodes[0], "session", None), "auth", None)
     for node in pool.all() if signer else ():

@@ -60,7 +60,7 @@ class Grading:
 
 
 @dataclass
-class Grader:
+class ModelGrader:
     """Grades with the model of `[judge]`. `find` looks up documents, and `history` keeps the answers."""
 
     settings: JudgeSettings
