@@ -84,23 +84,7 @@ class ComparisonResult(_Result):
         return self._comparison.differences()
 
 
-class GateResult(_Result):
-    """True when the build may go on, so `assert gate(...)` fails with the reasons."""
-
-    def __init__(self, report: VerdictReport) -> None:
-        super().__init__(report)
-        verdict = report.verdict
-        self.verdict: Outcome = verdict.outcome
-        self.sentence = verdict.sentence
-        self.exit_code = verdict.exit_code
-
-    def __bool__(self) -> bool:
-        return self.exit_code == 0
-
-
-class NightlyResult(_Result):
-    """True unless the command would have failed."""
-
+class _Decision(_Result):
     def __init__(self, report: Report) -> None:
         super().__init__(report)
         self.sentence = report.sentence
@@ -110,16 +94,27 @@ class NightlyResult(_Result):
         return self.exit_code == 0
 
 
+class GateResult(_Decision):
+    """True when the build may go on, so `assert gate(...)` fails with the reasons."""
+
+    def __init__(self, report: VerdictReport) -> None:
+        super().__init__(report)
+        self.verdict: Outcome = report.verdict.outcome
+
+
+class NightlyResult(_Decision):
+    """True unless the command would have failed."""
+
+
 class DoctorResult(_Result):
     """True when no finding is a problem."""
 
     def __init__(self, report: FindingsReport) -> None:
         super().__init__(report)
         self.findings = report.findings
-        self._is_ready = not report.problems
 
     def __bool__(self) -> bool:
-        return self._is_ready
+        return self._report.exit_code == 0
 
 
 class JudgeResult(_Result):

@@ -29,12 +29,14 @@ def replacing_stale_reports(
     except Exit:
         raise
     except BaseException as error:
-        for format, path in outputs.stale:
+        if stale := outputs.stale:
             from sidecar.reports.failure import FailureReport
 
             _protect_inputs(arguments)
-            with suppress(SidecarError):
-                emit(FailureReport(command or "", _cause(error), datetime.now(UTC)), format, path)
+            failure = FailureReport(command or "", _cause(error), datetime.now(UTC))
+            for format, path in stale:
+                with suppress(SidecarError):
+                    emit(failure, format, path)
         raise
 
 

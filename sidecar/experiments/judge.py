@@ -81,14 +81,14 @@ def grade(
     def find(doc_ids: Iterable[str]) -> Documents:
         return find_documents(pool.systems, doc_ids, settings.fields) if pool.systems else shown
 
-    judged = project.judgments if project.has_judgments else None
+    judged = project.judgments_if_any
     grader = ModelGrader(settings, top_grade(project, pool), project.folder, project.settings.history, find)
     return grader.grade(pool.pairs, [*project.queries, *pool.queries], judged or pool.sheet, limit, earlier)
 
 
 def top_grade(project: Project, pool: Pool) -> int:
     """The highest grade that a rater of the pool may give."""
-    judged = project.judgments if project.has_judgments else pool.sheet
+    judged = project.judgments_if_any or pool.sheet
     return project.settings.judge.top_grade or scales.top_grade(judged)
 
 
@@ -102,7 +102,7 @@ def top_pool(project: Project, sides: Sequence[Side] = (), top: int = TOP) -> Po
             raise SettingsError("there is no query to run: set `queries`")
         with Runner() as runner:
             runs += runner.run(live, project.queries, top)
-    pairs = unjudged_top(runs, project.judgments if project.has_judgments else None, top)
+    pairs = unjudged_top(runs, project.judgments_if_any, top)
     queries = [*(query for run in runs for query in run.queries or ()), *project.queries]
     return Pool(pairs, queries, with_index(project, live))
 

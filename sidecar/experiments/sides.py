@@ -78,7 +78,7 @@ def run_sides(
 ) -> Sides:
     """Run the live sides, once each, and keep the saved ones as they are."""
     live = list({side.name: side for side in sides if isinstance(side, System)}.values())
-    judgments = project.judgments if project.has_judgments else None
+    judgments = project.judgments_if_any
     folder = options.save_runs
     replaced_depth = max((saved_depth(folder, system.name) for system in live if folder), default=0)
     depth = max(needs.depth, replaced_depth)

@@ -110,6 +110,10 @@ class Project:
         parts = (read_judgments(path, self.settings.files) for path in self.settings.judgments)
         return merge_judgments([match_queries(part, self.listed_queries) for part in parts])
 
+    @property
+    def judgments_if_any(self) -> Judgments | None:
+        return self.judgments if self.has_judgments else None
+
     @cached_property
     def queries(self) -> tuple[Query, ...]:
         """Every query whose text is known, from the queries file or from the judgments."""

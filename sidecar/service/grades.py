@@ -29,8 +29,7 @@ class Grades:
 
     @property
     def in_files(self) -> Judgments | None:
-        project = self.project
-        return project.judgments if project.has_judgments else None
+        return self.project.judgments_if_any
 
     def known_query(self, text: str) -> Query | None:
         """The first query with this text or, failing that, with another spelling of it.

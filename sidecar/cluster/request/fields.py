@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from sidecar.cluster.indices import describe
-from sidecar.cluster.request.clauses import MATCHES, WITH_FIELDS
+from sidecar.cluster.request.clauses import MATCHES, WITH_FIELDS, as_list
 from sidecar.cluster.search import Target
 from sidecar.model import Json, Query
 
@@ -72,8 +72,7 @@ def _named(key: str, value: Any) -> Iterator[object]:
         return
     elif key in NAMING_CLAUSES or (key == "knn" and isinstance(value.get("field"), str)):
         for name in NAMING_KEYS:
-            names = value.get(name, [])
-            yield from names if isinstance(names, list) else [names]
+            yield from as_list(value.get(name))
         yield from _named("filter", value.get("filter"))
     elif key in KEYED_BY_FIELD and not (key == "linear" and "retrievers" in value):
         yield from _keys_of(key, value)

@@ -144,9 +144,14 @@ def normalised_gain(given: MetricInput, dcg: str | None = None) -> Floats:
     return ratio(_discounted(given, given.hits, dcg), _discounted(given, ideal, dcg))
 
 
+def rank_discount(ranks: Integers, form: str | None) -> Floats:
+    """What DCG divides the gain at each rank by."""
+    return np.asarray(np.log2(np.maximum(ranks, 2) if form == "jk" else ranks + 1))
+
+
 def _discounted(given: MetricInput, hits: Graded, form: str | None) -> Floats:
     exponential = form == "exp" or (form is None and given.conventions.like_rank_eval)
-    discount = np.log2(np.maximum(hits.rank, 2) if form == "jk" else hits.rank + 1)
+    discount = rank_discount(hits.rank, form)
     return hits.total(given.gain(hits.grade, exponential=exponential) / discount)
 
 

@@ -13,7 +13,7 @@ import polars as pl
 
 from sidecar.errors import InputError, SettingsError
 from sidecar.evaluation.metrics.conventions import Conventions
-from sidecar.evaluation.metrics.formulas import ratio
+from sidecar.evaluation.metrics.formulas import rank_discount, ratio
 from sidecar.evaluation.metrics.graded import places_in
 from sidecar.evaluation.metrics.metric import Metric, parse_metric
 from sidecar.evaluation.statistics.differences import ROUNDING
@@ -179,8 +179,7 @@ def _hits(changed: pl.DataFrame, side: str) -> pl.DataFrame:
 
 def _discounts(metric: Metric) -> Floats:
     ranks = np.arange(1, (metric.cutoff or 0) + 1)
-    is_jk = dict(metric.parameters).get("dcg") == "jk"
-    return np.asarray(1 / np.log2(np.maximum(ranks, 2) if is_jk else ranks + 1))
+    return 1 / rank_discount(ranks, dict(metric.parameters).get("dcg"))
 
 
 def _places(query: Integers) -> Integers:

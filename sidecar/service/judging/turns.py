@@ -7,6 +7,7 @@ from zlib import crc32
 import polars as pl
 from msgspec import Struct
 
+from sidecar.cluster.request.clauses import as_list
 from sidecar.formats.io.text import read_text
 from sidecar.judgments.documents import Documents, as_text, find_documents
 from sidecar.judgments.judge.prompt import default_rubric
@@ -125,8 +126,7 @@ def _images(systems: Sequence[System], doc_ids: Sequence[str], settings: JudgeSe
     found: Documents = find_documents(systems, doc_ids, [settings.image_field])
     images = {}
     for doc_id, document in found.items():
-        value = document[settings.image_field]
-        values = value if isinstance(value, list) else [value]
+        values = as_list(document[settings.image_field])
         if addresses := [one for one in values if isinstance(one, str) and WEB_ADDRESS.match(one)]:
             images[doc_id] = addresses[0]
     return images
